@@ -1,0 +1,22 @@
+//! The records of a trace and their file.
+//!
+//! A trace is a directory of append-only files, one per process. `docs/trace-format.md`
+//! describes the layout.
+
+mod chunk;
+mod reader;
+mod record;
+pub mod settings;
+mod units;
+mod writer;
+
+pub use reader::{Integrity, ReadError, Reader};
+pub use record::*;
+pub use units::*;
+pub use writer::{Encoder, file_header};
+
+/// The format version that this build writes, and the newest that it reads.
+pub const FORMAT_VERSION: u32 = 1;
+
+/// The extension of the files in a trace directory.
+pub const FILE_EXTENSION: &str = "gpt";

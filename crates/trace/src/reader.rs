@@ -1,0 +1,180 @@
+//! Streams the records of one file, stepping over damage.
+
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+
+use crate::chunk::{CHUNK_MAGIC, ChunkHeader, FILE_HEADER_LEN, FILE_MAGIC};
+use crate::{FORMAT_VERSION, Record, file_header};
+
+/// Each false start can cost a whole chunk's read, so the search for a sound segment is bounded.
+const MAX_BAD_CHUNKS: u32 = 256;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error("it is not a gputime trace file, or its first bytes are damaged")]
+    NotATrace,
+    #[error(
+        "it has format version {0} and this gputime reads up to {FORMAT_VERSION}; \
+         open it with a newer gputime"
+    )]
+    Newer(u32),
+}
+
+/// How sound the part of a file read so far is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Integrity {
+    /// The last record was [`Record::End`], with no cut chunk after it.
+    pub ended: bool,
+    /// The offset of the first damaged chunk. The rest of each damaged segment was skipped.
+    pub damaged_at: Option<u64>,
+}
+
+enum Chunk {
+    Sound {
+        opens_segment: bool,
+    },
+    /// The file ends inside it, as after a crash or while it is being written.
+    Cut,
+    Bad,
+    EndOfFile,
+}
+
+pub struct Reader<R> {
+    input: BufReader<R>,
+    decompressor: zstd::bulk::Decompressor<'static>,
+    stored: Vec<u8>,
+    raw: Vec<u8>,
+    raw_position: usize,
+    chunk_offset: u64,
+    in_segment: bool,
+    bad_chunks: u32,
+    integrity: Integrity,
+}
+
+impl<R: Read + Seek> Reader<R> {
+    /// A file cut within its header, as a full disk leaves it, reads as empty and not ended.
+    pub fn new(input: R) -> Result<Self, ReadError> {
+        let mut input = BufReader::with_capacity(64 << 10, input);
+        let mut header = Vec::new();
+        (&mut input).take(FILE_HEADER_LEN as u64).read_to_end(&mut header)?;
+        if !file_header().starts_with(&header) {
+            let version = header.strip_prefix(&FILE_MAGIC).and_then(|rest| rest.try_into().ok());
+            return Err(match version.map(u32::from_le_bytes) {
+                Some(version) if version > FORMAT_VERSION => ReadError::Newer(version),
+                _ => ReadError::NotATrace,
+            });
+        }
+        Ok(Self {
+            input,
+            decompressor: zstd::bulk::Decompressor::new()?,
+            stored: Vec::new(),
+            raw: Vec::new(),
+            raw_position: 0,
+            chunk_offset: 0,
+            in_segment: false,
+            bad_chunks: 0,
+            integrity: Integrity::default(),
+        })
+    }
+
+    pub fn integrity(&self) -> Integrity {
+        self.integrity
+    }
+
+    pub fn next_record(&mut self) -> io::Result<Option<Record>> {
+        loop {
+            if self.raw_position == self.raw.len() && !self.load_chunk()? {
+                return Ok(None);
+            }
+            match postcard::take_from_bytes::<Record>(&self.raw[self.raw_position..]) {
+                Ok((record, rest)) => {
+                    self.raw_position = self.raw.len() - rest.len();
+                    self.integrity.ended = matches!(record, Record::End);
+                    return Ok(Some(record));
+                }
+                Err(_) => self.skip_segment(),
+            }
+        }
+    }
+
+    /// Marks the current segment as damaged and passes over the rest of it. For callers that
+    /// find its records inconsistent.
+    pub fn skip_segment(&mut self) {
+        self.integrity.damaged_at.get_or_insert(self.chunk_offset);
+        self.raw_position = self.raw.len();
+        self.in_segment = false;
+    }
+
+    fn load_chunk(&mut self) -> io::Result<bool> {
+        // A chunk that runs past the end is damage only if something sound follows its start.
+        let mut cut_at = None;
+        while self.bad_chunks < MAX_BAD_CHUNKS {
+            self.chunk_offset = self.input.stream_position()?;
+            let chunk = self.read_chunk()?;
+            self.raw_position = self.raw.len();
+            match chunk {
+                Chunk::EndOfFile => return Ok(false),
+                Chunk::Sound { opens_segment } => {
+                    self.integrity.damaged_at = self.integrity.damaged_at.or(cut_at);
+                    self.in_segment |= opens_segment;
+                    if self.in_segment {
+                        self.raw_position = 0;
+                        return Ok(true);
+                    }
+                    self.skip_segment();
+                    continue;
+                }
+                Chunk::Bad if cut_at.is_none() => self.skip_segment(),
+                Chunk::Bad | Chunk::Cut => {
+                    cut_at.get_or_insert(self.chunk_offset);
+                    self.in_segment = false;
+                    self.integrity.ended = false;
+                }
+            }
+            self.bad_chunks += 1;
+            self.seek_next_magic()?;
+        }
+        Ok(false)
+    }
+
+    fn read_chunk(&mut self) -> io::Result<Chunk> {
+        if self.input.fill_buf()?.is_empty() {
+            return Ok(Chunk::EndOfFile);
+        }
+        if !self.read_stored(ChunkHeader::LEN)? {
+            return Ok(Chunk::Cut);
+        }
+        let words = self.stored.as_chunks().0.try_into().ok();
+        let Some(header) = words.and_then(ChunkHeader::parse) else {
+            return Ok(Chunk::Bad);
+        };
+        if !self.read_stored(header.stored_len)? {
+            return Ok(Chunk::Cut);
+        }
+        self.raw.clear();
+        self.raw.reserve_exact(header.raw_len);
+        let sound = header.matches(&self.stored)
+            && self.decompressor.decompress_to_buffer(&self.stored, &mut self.raw).is_ok()
+            && self.raw.len() == header.raw_len;
+        Ok(if sound { Chunk::Sound { opens_segment: header.opens_segment } } else { Chunk::Bad })
+    }
+
+    fn read_stored(&mut self, len: usize) -> io::Result<bool> {
+        self.stored.clear();
+        Ok((&mut self.input).take(len as u64).read_to_end(&mut self.stored)? == len)
+    }
+
+    fn seek_next_magic(&mut self) -> io::Result<()> {
+        self.input.seek(SeekFrom::Start(self.chunk_offset + 1))?;
+        let mut window = [0; CHUNK_MAGIC.len()];
+        for byte in (&mut self.input).bytes() {
+            window.rotate_left(1);
+            window[CHUNK_MAGIC.len() - 1] = byte?;
+            if window == CHUNK_MAGIC {
+                return self.input.seek_relative(-(CHUNK_MAGIC.len() as i64));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,359 @@
+//! The records. They are stored by position, so a change to a released type, other than a new
+//! last variant, needs a new format version.
+
+use serde::{Deserialize, Serialize};
+
+use crate::units::*;
+
+/// One fact from the probe. A segment opens with [`Record::Process`] and defines every id before
+/// using it. An id that lasts for the file may be defined again, and the newest definition holds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Record {
+    Process(Process),
+    Device(Device),
+    Queue(Queue),
+    Program(Program),
+    Site(Site),
+    Label(Label),
+    Pass(Pass),
+    Key(Key),
+    Thread(Thread),
+    Counts(Counts),
+    MarkerCost(MarkerCost),
+    Timings(Timings),
+    Frames(Frames),
+    HostTime(HostTime),
+    /// Submissions not yet seen to finish, oldest first. Replaces the previous list.
+    InFlight(Vec<Unfinished>),
+    Loss(Loss),
+    Progress(Progress),
+    /// The process is exiting, and everything so far is written. A file is whole if it ends
+    /// with this; exit handlers that use the GPU add more records and another `End`.
+    End,
+}
+
+macro_rules! named {
+    ($(#[$doc:meta])* $name:ident { $($(#[$note:meta])* $variant:ident = $text:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(
+            Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+        )]
+        pub enum $name { $($(#[$note])* $variant,)* }
+
+        impl $name {
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// The name that users see and type.
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $text,)* }
+            }
+
+            pub fn from_name(name: &str) -> Option<Self> {
+                Self::ALL.iter().copied().find(|value| value.name() == name)
+            }
+        }
+    };
+}
+
+named! {
+    /// Which commands are timed.
+    Mode {
+        Sample = "sample",
+        Command = "command",
+    }
+}
+
+named! {
+    Api {
+        Vulkan = "vulkan",
+    }
+}
+
+named! {
+    /// What a command does.
+    Kind {
+        Draw = "draw",
+        Mesh = "mesh",
+        Dispatch = "dispatch",
+        Rays = "rays",
+        Copy = "copy",
+        Clear = "clear",
+        /// No site has this kind: it is for the report rows of opaque passes.
+        Pass = "pass",
+        Other = "other",
+    }
+}
+
+named! {
+    /// A shader stage, under its customary short name.
+    Stage {
+        Vertex = "vs",
+        TessellationControl = "tcs",
+        TessellationEvaluation = "tes",
+        Geometry = "gs",
+        Task = "ts",
+        Mesh = "ms",
+        Fragment = "fs",
+        Compute = "cs",
+        RayGeneration = "rgen",
+        /// Any other ray tracing stage, or one that we do not know.
+        Other = "shader",
+    }
+}
+
+named! {
+    /// A family of host calls that can leave the GPU without work.
+    HostCall {
+        Compile = "compile",
+        Allocate = "allocate",
+        Wait = "wait",
+        Acquire = "acquire",
+        Present = "present",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Process {
+    pub pid: u32,
+    pub host: String,
+    pub command: Vec<String>,
+    /// When the probe started, on the wall clock. Every time in the file counts from here.
+    pub started_unix_ns: u64,
+    pub mode: Mode,
+    pub budget_pct: f32,
+}
+
+/// A logical device. Several can stand on one GPU.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Device {
+    pub id: DeviceId,
+    pub api: Api,
+    pub name: String,
+    pub driver: String,
+    /// Tells GPUs of the same name apart.
+    pub uuid: [u8; 16],
+    /// The names that the program gave itself and its engine, or empty.
+    pub application: String,
+    pub engine: String,
+    /// False where the driver defers draws, so that only whole passes have true times.
+    pub times_draws: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Queue {
+    pub id: QueueId,
+    pub device: DeviceId,
+    pub family: u32,
+    pub index: u32,
+    /// The program's debug name for it.
+    pub name: Option<String>,
+    /// Why nothing on this queue is timed, if so. Its commands are still counted.
+    pub untimed: Option<String>,
+}
+
+/// What a command runs: a pipeline, a set of shader objects, or a fixed operation such as a copy.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Program {
+    pub id: ProgramId,
+    /// The debug name, or the command's name for a fixed operation.
+    pub name: Option<String>,
+    /// Covers the shaders and their specialisation, and is the same in every run.
+    pub hash: u64,
+    /// Empty for a fixed operation, and for a pipeline made from a driver's binary.
+    pub shaders: Vec<Shader>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Shader {
+    pub stage: Stage,
+    /// Of the code, or of the identifier that stands in for it.
+    pub hash: u64,
+    pub entry_point: String,
+    /// The module's debug name, else the source file named in its code.
+    pub name: Option<String>,
+}
+
+/// Commands that are expected to take about the same time, and are sampled at one rate.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Site {
+    pub id: SiteId,
+    pub api: Api,
+    pub kind: Kind,
+    pub program: ProgramId,
+    pub size: SizeClass,
+}
+
+/// The last step of a label path.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Label {
+    pub id: LabelId,
+    pub parent: Option<LabelId>,
+    pub text: String,
+}
+
+/// Render pass instances that look alike.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pass {
+    pub id: PassId,
+    /// The debug name of the render pass, its framebuffer or its first attachment.
+    pub name: Option<String>,
+    /// The labels open when it began.
+    pub label: Option<LabelId>,
+    pub width: u32,
+    pub height: u32,
+    /// The program of its first draw.
+    pub first_program: Option<ProgramId>,
+    /// Nothing inside it is timed, because the driver defers draws or it holds no command. The
+    /// pass then stands in for its contents, as a row of kind `pass`.
+    pub opaque: bool,
+}
+
+/// What is counted and timed under one id.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Key {
+    pub id: KeyId,
+    pub subject: Subject,
+    pub queue: QueueId,
+    /// The class of the submission that is, or holds, the subject.
+    pub class: ClassId,
+    pub label: Option<LabelId>,
+    /// The pass that is, or holds, the subject.
+    pub pass: Option<PassId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Subject {
+    /// One batch of work on a queue, without its semaphore waits. On one queue these never
+    /// overlap, so they add up to its busy time.
+    Submission,
+    Pass,
+    Command(SiteId),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Thread {
+    pub id: ThreadId,
+    pub name: String,
+}
+
+/// Exact numbers of executions, noted when submitted. Records add up, also within one frame.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Counts {
+    /// The earliest and latest submit time, both in one slice.
+    pub first_submitted: Nanos,
+    pub last_submitted: Nanos,
+    /// A frame's number is the number of presents before it.
+    pub first_frame: u64,
+    /// Each of this many consecutive frames had all of `counts`.
+    pub frames: u32,
+    pub counts: Vec<(KeyId, u64)>,
+}
+
+/// How much too long a pair of markers reads. It holds for the samples that follow it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct MarkerCost {
+    pub queue: QueueId,
+    /// For commands inside a pass; otherwise for all other samples.
+    pub in_pass: bool,
+    pub cost_ns: f32,
+    /// Half the width of the range in which the true cost lies. It does not average out.
+    pub uncertainty_ns: f32,
+}
+
+/// Samples from one submission that were drawn together.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Timings {
+    pub submitted: Nanos,
+    pub frame: u64,
+    /// The probability of the draw that all the samples depended on; 1 if they are independent.
+    pub shared_probability: f32,
+    /// The time from which the first sample's `start_delta_ns` counts.
+    pub origin: Nanos,
+    /// The GPU's clock was placed on the host's by bounds alone. Durations are not affected.
+    pub approximate_origin: bool,
+    pub samples: Vec<Sample>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sample {
+    pub key: KeyId,
+    /// Its start, less the start of the sample before it.
+    pub start_delta_ns: i64,
+    /// As read, with the markers' cost still in it.
+    pub duration: Nanos,
+    /// The probability with which it was drawn, the shared draw included. Never zero.
+    pub probability: f32,
+}
+
+/// The ends of consecutive frames: the times at which each present was called.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Frames {
+    pub first_frame: u64,
+    /// The end of the frame before `first_frame`; absent for frame 0, which includes loading.
+    pub previous_end: Option<Nanos>,
+    pub ends: Vec<Nanos>,
+}
+
+/// The time that one thread spent in one family of calls, in one frame and slice. A call belongs
+/// to the frame and slice in which it returned, so a present delays the frame after the one that
+/// it shows. Records add up.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HostTime {
+    pub thread: ThreadId,
+    pub call: HostCall,
+    pub slice: Slice,
+    pub frame: u64,
+    pub calls: u64,
+    pub total: Nanos,
+    pub longest: Nanos,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Unfinished {
+    pub queue: QueueId,
+    pub submitted: Nanos,
+    pub frame: u64,
+    pub waits_on_semaphore: bool,
+    /// Its first few distinct commands and their counts, in order.
+    pub commands: Vec<(KeyId, u64)>,
+    /// All of its commands.
+    pub command_count: u64,
+    /// Later unfinished submissions on this queue that are left off the list.
+    pub followed_by: u64,
+}
+
+/// Something that the trace should hold and does not. Records add up.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Loss {
+    pub cause: LossCause,
+    pub count: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum LossCause {
+    /// Records that could not be written, with the system's reason.
+    WriteFailed(String),
+    /// Submissions not counted, because the collector fell too far behind.
+    Backlog,
+    /// Samples not taken, because the driver refused us queries, memory or a command buffer.
+    NoMarkers,
+    /// Samples whose end was read before their start.
+    BadTimestamps,
+    /// Samples never read, because the device was lost.
+    DeviceLost,
+    /// Commands that were counted but had no chance of being timed, because their reusable
+    /// command buffer could not be copied. Names what was in the way.
+    NoTwin(String),
+    /// Faults in the probe itself, with the message.
+    Internal(String),
+}
+
+/// Closes each write. Figures are totals since the probe started.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Progress {
+    pub now: Nanos,
+    /// GPU time added by markers and by the overlap that they broke.
+    pub gpu_overhead: Nanos,
+    /// Time spent on the program's threads. It delays the run only while the GPU is idle.
+    pub host_overhead: Nanos,
+}
