@@ -1,1 +1,30 @@
-fn main() {}
+//! The project's chores, run as `cargo xtask COMMAND`.
+
+mod demo;
+mod setup;
+mod shell;
+mod test;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask", about)]
+enum Task {
+    /// Profile a bundled program, on this machine's GPU or else on a software driver
+    Demo,
+    /// Install what the tests need, then run the format and lint checks and all tests
+    Test(test::Options),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Task::parse() {
+        Task::Demo => demo::run(),
+        Task::Test(options) => test::run(&options),
+    };
+    if let Err(error) = &outcome {
+        eprintln!("xtask: {error:#}");
+    }
+    ExitCode::from(u8::from(outcome.is_err()))
+}

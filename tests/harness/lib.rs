@@ -1,0 +1,45 @@
+//! Runs a program bare and under `gputime`, and checks that only the trace tells them apart.
+//!
+//! ```ignore
+//! let Some(run) = Program::workload("scenario labels").mode("command").profile() else { return };
+//! assert_eq!(run.report().row("blur").count, 100);
+//! assert_eq!(run.report_by("label").row_with("label", "frame/post").count, 100);
+//! ```
+//!
+//! `None` means that the test was skipped, and the reason has been printed.
+
+mod driver;
+pub mod locate;
+mod process;
+mod program;
+mod report;
+mod validation;
+
+use std::io::Write;
+
+pub use driver::Driver;
+pub use process::{Output, Running, wait_until};
+pub use program::{Profile, Program};
+pub use report::{Process, Report, Row};
+
+/// Gives up a test for want of something that `cargo xtask test` provides. In CI that fails it.
+pub fn skip<T>(reason: &str) -> Option<T> {
+    let in_ci = std::env::var_os("CI").is_some_and(|value| !value.is_empty() && value != "false");
+    assert!(!in_ci, "a test may not be skipped in CI: {reason}");
+    skip_anywhere(reason)
+}
+
+/// Gives up a test that needs something which no set-up can provide, such as a second queue.
+pub fn skip_anywhere<T>(reason: &str) -> Option<T> {
+    let thread = std::thread::current();
+    let line = format!("skipped {}: {reason}\n", thread.name().unwrap_or("a test"));
+    // `eprintln!` would be captured, and hidden for a test that passes.
+    let _ = std::io::stderr().write_all(line.as_bytes());
+    None
+}
+
+/// Runs `gputime` with these arguments and no particular driver.
+pub fn gputime<S: AsRef<std::ffi::OsStr>>(args: impl IntoIterator<Item = S>) -> Option<Output> {
+    let mut command = std::process::Command::new(locate::built("gputime")?);
+    Some(Running::start(command.args(args)).finish())
+}

@@ -1,0 +1,77 @@
+//! Where our own binaries and the installed tools are.
+
+use std::env;
+use std::path::PathBuf;
+
+use crate::skip;
+
+/// Names the folder that holds our binaries, if they are not beside the running one.
+pub const BINARIES_VARIABLE: &str = "GPUTIME_TEST_BINARIES";
+
+/// Names the folder that holds the installed tools, if it is not in the user's cache.
+pub const TOOLS_VARIABLE: &str = "GPUTIME_TEST_TOOLS";
+
+/// A set of packages that `cargo xtask` installs outside the checkout.
+#[derive(Clone, Copy, Debug)]
+pub enum Tools {
+    /// A Python virtual environment.
+    Python,
+    /// A current lavapipe, loader and validation layer.
+    Vulkan,
+    /// Programs to profile.
+    Programs,
+}
+
+impl Tools {
+    pub fn root() -> PathBuf {
+        env::var_os(TOOLS_VARIABLE).map(PathBuf::from).unwrap_or_else(|| {
+            env::var_os("XDG_CACHE_HOME")
+                .map(PathBuf::from)
+                .filter(|cache| cache.is_absolute())
+                .or_else(|| Some(env::home_dir()?.join(".cache")))
+                .unwrap_or_else(env::temp_dir)
+                .join("gputime-dev")
+        })
+    }
+
+    pub fn folder(self) -> PathBuf {
+        Self::root().join(match self {
+            Self::Python => "python",
+            Self::Vulkan => "vulkan",
+            Self::Programs => "programs",
+        })
+    }
+
+    /// One of this set's programs, or a skip.
+    pub fn program(self, name: &str) -> Option<PathBuf> {
+        let path = self.folder().join("bin").join(name);
+        if path.exists() { Some(path) } else { not_installed(name) }
+    }
+}
+
+/// A file that the workspace builds, or a skip.
+pub fn built(name: &str) -> Option<PathBuf> {
+    let folders = match env::var_os(BINARIES_VARIABLE) {
+        Some(folder) => vec![PathBuf::from(folder)],
+        None => {
+            // Cargo keeps test binaries one folder below the others.
+            let exe = env::current_exe().expect("the path of the running binary");
+            exe.ancestors().skip(1).take(2).map(PathBuf::from).collect()
+        }
+    };
+    find(name, folders).or_else(|| skip(&format!("{name} is not built; run `cargo xtask test`")))
+}
+
+/// A program on the search path, or a skip.
+pub fn on_path(name: &str) -> Option<PathBuf> {
+    let folders = env::var_os("PATH").unwrap_or_default();
+    find(name, env::split_paths(&folders)).or_else(|| not_installed(name))
+}
+
+pub(crate) fn not_installed<T>(name: &str) -> Option<T> {
+    skip(&format!("{name} is not installed; run `cargo xtask test`"))
+}
+
+fn find(name: &str, folders: impl IntoIterator<Item = PathBuf>) -> Option<PathBuf> {
+    folders.into_iter().map(|folder| folder.join(name)).find(|path| path.is_file())
+}

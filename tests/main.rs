@@ -1,0 +1,4 @@
+//! All end-to-end tests, as one binary that also runs from the GPU bundle.
+
+mod programs;
+mod vulkan;

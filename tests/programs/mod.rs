@@ -1,0 +1,3 @@
+//! Programs that others wrote run unchanged, with exact counts.
+
+mod vkcube;

@@ -1,0 +1,1 @@
+//! Scenarios of `gputime-workload`, whose true counts are known.

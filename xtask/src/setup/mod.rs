@@ -1,0 +1,82 @@
+//! Installs drivers and programs. Each step does nothing when its work is already done.
+
+mod apt;
+mod gpu;
+
+use std::ffi::OsString;
+use std::fs;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use gputime_tests::Driver;
+use gputime_tests::locate::Tools;
+
+use crate::shell;
+
+const DISTRIBUTION_PACKAGES: &[&str] =
+    &["libvulkan1", "mesa-vulkan-drivers", "vulkan-tools", "vulkan-validationlayers", "xvfb"];
+
+/// Tests parse the output of some of these, and a new linter brings new rules: hence the versions.
+fn packages(tools: Tools) -> &'static [&'static str] {
+    match tools {
+        Tools::Python => {
+            &["py-rattler~=0.30.0", "ruff~=0.17.8", "mypy~=2.5", "wgpu~=0.33.0", "gguf~=0.19.0"]
+        }
+        Tools::Vulkan => {
+            &["mesa-lavapipe 26.2.*", "libvulkan-loader 1.4.*", "vulkan-validation-layers 1.4.*"]
+        }
+        Tools::Programs => &["ffmpeg 9.*", "llama.cpp ==9222 cpu*"],
+    }
+}
+
+/// The variables that select a driver.
+pub type DriverVariables = Vec<(&'static str, OsString)>;
+
+/// All that the tests need.
+pub fn everything() -> Result<()> {
+    apt::install(DISTRIBUTION_PACKAGES)?;
+    software_driver()?;
+    install(Tools::Programs)
+}
+
+/// The machine's GPU if Vulkan can use it, or else a software driver.
+pub fn best_driver() -> Result<DriverVariables> {
+    if gpu::is_present() {
+        apt::install(&["libvulkan1", "vulkan-tools"])?;
+        if gpu::has_vulkan_driver() {
+            return Ok(Vec::new());
+        }
+    }
+    eprintln!("No GPU with a Vulkan driver was found, so this runs on a software driver.");
+    software_driver()
+}
+
+pub fn software_driver() -> Result<DriverVariables> {
+    install(Tools::Python)?;
+    install(Tools::Vulkan)?;
+    Driver::Current.variables().with_context(|| {
+        format!("lavapipe is missing; remove {} and try again", Tools::Vulkan.folder().display())
+    })
+}
+
+fn install(tools: Tools) -> Result<()> {
+    let root = Tools::root();
+    fs::create_dir_all(&root).with_context(|| format!("cannot create {}", root.display()))?;
+    let (folder, packages) = (tools.folder(), packages(tools));
+    // Written last, so an interrupted install is done again.
+    let receipt = folder.join("installed.txt");
+    if fs::read_to_string(&receipt).is_ok_and(|text| text.lines().eq(packages.iter().copied())) {
+        return Ok(());
+    }
+    eprintln!("Installing {} into {}", packages.join(", "), folder.display());
+    let mut python = Command::new(Tools::Python.folder().join("bin/python"));
+    if let Tools::Python = tools {
+        apt::install(&["ca-certificates", "python3-venv"])?;
+        shell::run(Command::new("/usr/bin/python3").args(["-m", "venv", "--clear"]).arg(&folder))?;
+        python.args(["-m", "pip", "install", "--quiet"]);
+    } else {
+        python.arg(shell::workspace().join("xtask/src/setup/conda.py")).arg(&folder);
+    }
+    shell::run(python.args(packages))?;
+    Ok(fs::write(receipt, packages.join("\n"))?)
+}

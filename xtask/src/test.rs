@@ -1,0 +1,41 @@
+//! `cargo xtask test`.
+
+use std::process::Command;
+
+use anyhow::Result;
+use gputime_tests::locate::Tools;
+
+use crate::setup;
+use crate::shell::{self, cargo};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Run only the end-to-end tests whose names contain this, and no other check
+    filter: Option<String>,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    setup::everything()?;
+    if options.filter.is_none() {
+        lint()?;
+    }
+    // The end-to-end tests run these packages' binaries, which `cargo test` need not build.
+    shell::run(&mut cargo("build --workspace"))?;
+    match &options.filter {
+        Some(filter) => shell::run(cargo("test --workspace --test end-to-end").arg(filter)),
+        None => shell::run(&mut cargo("test --workspace --no-fail-fast")),
+    }
+}
+
+fn lint() -> Result<()> {
+    shell::run(&mut cargo("fmt --all --check"))?;
+    for args in [
+        "ruff check --no-cache",
+        "ruff format --no-cache --check",
+        "mypy --strict --cache-dir /dev/null xtask",
+    ] {
+        let mut python = Command::new(Tools::Python.folder().join("bin/python"));
+        shell::run(python.current_dir(shell::workspace()).arg("-m").args(args.split(' ')))?;
+    }
+    shell::run(&mut cargo("clippy --workspace --all-targets -- --deny warnings"))
+}
