@@ -1,1 +1,39 @@
-fn main() {}
+//! Small headless Vulkan programs for the demo, the tests and the benchmarks.
+
+#![allow(
+    clippy::undocumented_unsafe_blocks,
+    reason = "nearly every block is a Vulkan call, and the tests run them under the validation layer"
+)]
+
+mod bench;
+mod clock;
+mod shaders;
+mod vulkan;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// The status by which test runners know a skipped test.
+const UNSUPPORTED: u8 = 77;
+
+/// Small headless Vulkan programs. Each checks its results, and exits 77 if the device lacks
+/// something that it needs.
+#[derive(Parser)]
+#[command(name = "gputime-workload")]
+enum Command {
+    /// Submit one kind of command over and over, and print the time taken as JSON
+    Bench(bench::Options),
+    /// Print the CPU time taken to record one draw, as JSON
+    RecordCost(bench::record_cost::Options),
+}
+
+fn main() -> ExitCode {
+    let result = match Command::parse() {
+        Command::Bench(options) => bench::run(&options),
+        Command::RecordCost(options) => bench::record_cost::run(&options),
+    };
+    let Err(error) = result else { return ExitCode::SUCCESS };
+    eprintln!("gputime-workload: {error:#}");
+    if error.is::<vulkan::Unsupported>() { UNSUPPORTED.into() } else { ExitCode::FAILURE }
+}

@@ -1,0 +1,116 @@
+//! Recording and submitting.
+
+use anyhow::Result;
+
+use super::*;
+
+pub type Cmd = vk::CommandBuffer;
+pub type Usage = vk::CommandBufferUsageFlags;
+
+pub const REUSABLE: Usage = Usage::empty();
+pub const ONE_TIME: Usage = Usage::ONE_TIME_SUBMIT;
+
+impl Gpu {
+    pub fn command_pool(&self, family: u32) -> Result<vk::CommandPool> {
+        let info = vk::CommandPoolCreateInfo::builder()
+            .flags(vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER)
+            .queue_family_index(family);
+        let pool = unsafe { self.create_command_pool(&info, None) }?;
+        Ok(self.own(pool, Device::destroy_command_pool))
+    }
+
+    pub fn allocate(&self, pool: vk::CommandPool, level: vk::CommandBufferLevel) -> Result<Cmd> {
+        let info = vk::CommandBufferAllocateInfo::builder()
+            .command_pool(pool)
+            .level(level)
+            .command_buffer_count(1);
+        Ok(unsafe { self.allocate_command_buffers(&info) }?[0])
+    }
+
+    pub fn primary(&self, pool: vk::CommandPool) -> Result<Cmd> {
+        self.allocate(pool, vk::CommandBufferLevel::PRIMARY)
+    }
+
+    /// Records a new primary buffer for the main queue.
+    pub fn record(&self, usage: Usage, commands: impl FnOnce(Cmd)) -> Result<Cmd> {
+        self.record_into(self.primary(self.pool)?, usage, commands)
+    }
+
+    pub fn record_into(&self, cmd: Cmd, usage: Usage, commands: impl FnOnce(Cmd)) -> Result<Cmd> {
+        self.record_with(cmd, &vk::CommandBufferBeginInfo::builder().flags(usage), commands)
+    }
+
+    pub fn record_with(
+        &self,
+        cmd: Cmd,
+        begin: &vk::CommandBufferBeginInfo,
+        commands: impl FnOnce(Cmd),
+    ) -> Result<Cmd> {
+        unsafe { self.begin_command_buffer(cmd, begin) }?;
+        commands(cmd);
+        unsafe { self.end_command_buffer(cmd) }?;
+        Ok(cmd)
+    }
+
+    pub fn submit(&self, queue: Queue, buffers: &[Cmd], fence: vk::Fence) -> Result<()> {
+        let batch = vk::SubmitInfo::builder().command_buffers(buffers);
+        Ok(unsafe { self.queue_submit(queue.handle, &[batch], fence) }?)
+    }
+
+    /// Submits one batch to the main queue and waits for it.
+    pub fn run(&self, buffers: &[Cmd]) -> Result<()> {
+        self.submit(self.queue, buffers, vk::Fence::null())?;
+        self.finish()
+    }
+
+    pub fn finish(&self) -> Result<()> {
+        Ok(unsafe { self.queue_wait_idle(self.queue.handle) }?)
+    }
+
+    pub fn run_once(&self, commands: impl FnOnce(Cmd)) -> Result<()> {
+        let buffers = [self.record(ONE_TIME, commands)?];
+        self.run(&buffers)?;
+        unsafe { self.free_command_buffers(self.pool, &buffers) };
+        Ok(())
+    }
+
+    pub fn fence(&self) -> Result<vk::Fence> {
+        let fence = unsafe { self.create_fence(&Default::default(), None) }?;
+        Ok(self.own(fence, Device::destroy_fence))
+    }
+
+    pub fn wait_and_reset(&self, fence: vk::Fence) -> Result<()> {
+        unsafe { self.wait_for_fences(&[fence], true, u64::MAX) }?;
+        Ok(unsafe { self.reset_fences(&[fence]) }?)
+    }
+
+    pub fn query_pool(&self, query_type: vk::QueryType, count: u32) -> Result<vk::QueryPool> {
+        // The statistics are ignored for the other types of query.
+        let info = vk::QueryPoolCreateInfo::builder()
+            .query_type(query_type)
+            .query_count(count)
+            .pipeline_statistics(vk::QueryPipelineStatisticFlags::COMPUTE_SHADER_INVOCATIONS);
+        Ok(self.own(unsafe { self.create_query_pool(&info, None) }?, Device::destroy_query_pool))
+    }
+
+    /// Orders everything after it, and the host, behind everything before it.
+    pub fn barrier(&self, cmd: Cmd) {
+        let all = vk::PipelineStageFlags::ALL_COMMANDS;
+        self.stage_barrier(cmd, all, all | vk::PipelineStageFlags::HOST);
+    }
+
+    pub fn stage_barrier(
+        &self,
+        cmd: Cmd,
+        before: vk::PipelineStageFlags,
+        after: vk::PipelineStageFlags,
+    ) {
+        let memory = [vk::MemoryBarrier::builder()
+            .src_access_mask(vk::AccessFlags::MEMORY_WRITE)
+            .dst_access_mask(vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE)];
+        let buffers: [vk::BufferMemoryBarrier; 0] = [];
+        let images: [vk::ImageMemoryBarrier; 0] = [];
+        let flags = vk::DependencyFlags::empty();
+        unsafe { self.cmd_pipeline_barrier(cmd, before, after, flags, &memory, &buffers, &images) };
+    }
+}

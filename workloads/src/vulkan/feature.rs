@@ -1,0 +1,66 @@
+//! Optional device features, each with the extensions that it needs.
+
+use std::ffi::c_void;
+use std::mem::offset_of;
+use std::ptr;
+
+use super::*;
+
+#[derive(Clone, Copy)]
+pub struct Feature {
+    pub name: &'static str,
+    pub extensions: &'static [vk::ExtensionName],
+    /// The type of the struct that switches it on, and the offset of the switch.
+    switch: Option<(vk::StructureType, usize)>,
+}
+
+/// Stands in for any feature struct: each is a header and then booleans.
+#[repr(C)]
+pub struct FeatureStruct {
+    s_type: vk::StructureType,
+    pub next: *mut c_void,
+    switches: [vk::Bool32; 16],
+}
+
+macro_rules! features {
+    ($($name:ident: [$($extension:ident),*] $($type:ident.$field:ident)?;)*) => {$(
+        pub const $name: Feature = Feature {
+            name: stringify!($name),
+            extensions: &[$(vk::$extension.name),*],
+            switch: features!(@switch $($type.$field)?),
+        };
+    )*};
+    (@switch) => { None };
+    (@switch $type:ident.$field:ident) => {
+        Some((<vk::$type as vk::InputChainStruct>::TYPE, offset_of!(vk::$type, $field)))
+    };
+}
+
+impl Feature {
+    features! {
+        DEVICE_ADDRESS: [] PhysicalDeviceBufferDeviceAddressFeatures.buffer_device_address;
+    }
+
+    pub fn is_supported(self, adapter: &Adapter) -> bool {
+        if !self.extensions.iter().all(|name| adapter.has_extension(name)) {
+            return false;
+        }
+        let Some((mut found, index)) = self.blank() else { return true };
+        let mut all =
+            vk::PhysicalDeviceFeatures2 { next: (&raw mut found).cast(), ..Default::default() };
+        unsafe { adapter.instance.get_physical_device_features2(adapter.physical, &mut all) };
+        found.switches[index] == vk::TRUE
+    }
+
+    pub fn enabling_struct(self) -> Option<FeatureStruct> {
+        let (mut enabling, index) = self.blank()?;
+        enabling.switches[index] = vk::TRUE;
+        Some(enabling)
+    }
+
+    fn blank(self) -> Option<(FeatureStruct, usize)> {
+        let (s_type, offset) = self.switch?;
+        let index = (offset - offset_of!(FeatureStruct, switches)) / size_of::<vk::Bool32>();
+        Some((FeatureStruct { s_type, next: ptr::null_mut(), switches: [vk::FALSE; 16] }, index))
+    }
+}
