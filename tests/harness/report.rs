@@ -46,8 +46,7 @@ pub struct Row {
 }
 
 impl Report {
-    pub fn parse(text: &str) -> serde_json::Result<Self> {
-        let json: Value = serde_json::from_str(text)?;
+    pub fn from_json(json: Value) -> serde_json::Result<Self> {
         let mut report = Self::deserialize(&json)?;
         for (index, row) in report.rows.iter_mut().enumerate() {
             row.json = json["rows"][index].clone();
@@ -61,7 +60,9 @@ impl Report {
     pub fn of(trace: &Path, options: &[&str]) -> Self {
         let words = ["report", "--format", "json"].iter().chain(options).map(OsStr::new);
         let output = crate::gputime(words.chain([trace.as_os_str()])).unwrap().expect_success();
-        Self::parse(&output.stdout).unwrap_or_else(|error| panic!("{error}\n{output}"))
+        serde_json::from_str(&output.stdout)
+            .and_then(Self::from_json)
+            .unwrap_or_else(|error| panic!("{error}\n{output}"))
     }
 
     /// The only row of this name.

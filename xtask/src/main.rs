@@ -1,5 +1,7 @@
 //! The project's chores, run as `cargo xtask COMMAND`.
 
+mod bench;
+mod bundle;
 mod demo;
 mod setup;
 mod shell;
@@ -16,12 +18,18 @@ enum Task {
     Demo,
     /// Install what the tests need, then run the format and lint checks and all tests
     Test(test::Options),
+    /// Measure what profiling costs, in paired runs
+    Bench(Box<bench::Options>),
+    /// Make target/gpu-bundle: the tests and benchmarks, for a GPU machine with no Rust
+    GpuBundle,
 }
 
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Demo => demo::run(),
         Task::Test(options) => test::run(&options),
+        Task::Bench(options) => bench::run(&options),
+        Task::GpuBundle => bundle::run(),
     };
     if let Err(error) = &outcome {
         eprintln!("xtask: {error:#}");

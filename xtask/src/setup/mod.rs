@@ -1,6 +1,6 @@
 //! Installs drivers and programs. Each step does nothing when its work is already done.
 
-mod apt;
+pub mod apt;
 mod gpu;
 
 use std::ffi::OsString;

@@ -1,0 +1,153 @@
+//! `cargo xtask bench`: what profiling costs, as ratios between neighbouring runs of the same work.
+
+mod overhead;
+mod record_cost;
+mod runner;
+mod spread;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use clap::{ValueEnum, value_parser};
+use serde_json::Value;
+
+use self::runner::{Runner, Variant};
+use crate::{setup, shell};
+
+const WORKLOADS: [&str; 6] = [
+    "tiny-dispatch",
+    "serial-dispatch",
+    "grouped-dispatch",
+    "overlapping-dispatch",
+    "tiny-draw",
+    "long-draw",
+];
+const RECORDINGS: [&str; 3] = ["resubmit", "rerecord", "one-time"];
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Print one table only
+    #[arg(long)]
+    only: Option<Table>,
+    #[arg(long, value_delimiter = ',', value_parser = WORKLOADS, default_values = WORKLOADS)]
+    workloads: Vec<String>,
+    #[arg(long, value_delimiter = ',', value_parser = RECORDINGS, default_values = RECORDINGS)]
+    recordings: Vec<String>,
+    /// What to compare with a bare run [default: sample, command, and the peer if there is one]
+    #[arg(long, value_delimiter = ',')]
+    variants: Vec<Variant>,
+    /// Pairs of runs behind each row
+    #[arg(long, default_value_t = 5, value_parser = value_parser!(u32).range(1..))]
+    pairs: u32,
+    /// The length of a bare run. The start-up allowance of 20 ms is 1% of a run of 2 s
+    #[arg(long, default_value_t = 4.0, value_parser = positive)]
+    seconds: f64,
+    /// The same for `command` and `peer`, which can run 50 times slower
+    #[arg(long, default_value_t = 0.1, value_parser = positive)]
+    exhaustive_seconds: f64,
+    /// Commands in each submission
+    #[arg(long, default_value_t = 1000, value_parser = value_parser!(u32).range(1..))]
+    commands: u32,
+    /// Submissions that may be unfinished at once
+    #[arg(long, default_value_t = 2, value_parser = value_parser!(u32).range(1..))]
+    in_flight: u32,
+    /// Numbers of recording threads, for the record-cost table
+    #[arg(long, value_delimiter = ',', default_values = ["1", "8"])]
+    threads: Vec<u32>,
+    /// A variable that switches another profiler on; repeat it for each
+    #[arg(long, value_name = "KEY=VALUE", value_parser = variable)]
+    #[arg(required_if_eq("variants", "peer"))]
+    peer_env: Vec<(String, String)>,
+    /// That profiler's name in the table
+    #[arg(long, default_value = "peer")]
+    peer_name: String,
+    /// Give up a row when one run takes this many seconds
+    #[arg(long, default_value_t = 120.0, value_parser = positive)]
+    timeout: f64,
+    /// Keep the figures of every run in this file
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+    /// Use the binaries in this folder and the driver as it is; build and install nothing
+    #[arg(long, value_name = "FOLDER")]
+    binaries: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Table {
+    /// GPU time and wall time
+    Overhead,
+    /// CPU time for each recorded draw
+    RecordCost,
+}
+
+fn positive(text: &str) -> Result<f64> {
+    let number: f64 = text.parse()?;
+    ensure!(number.is_finite() && number > 0.0, "it must be above zero");
+    Ok(number)
+}
+
+fn variable(text: &str) -> Result<(String, String)> {
+    let (key, value) = text.split_once('=').context("write it as KEY=VALUE")?;
+    Ok((key.into(), value.into()))
+}
+
+impl Options {
+    fn variants(&self) -> Vec<Variant> {
+        if !self.variants.is_empty() {
+            return self.variants.clone();
+        }
+        let peer = (!self.peer_env.is_empty()).then_some(Variant::Peer);
+        [Variant::Sample, Variant::Command].into_iter().chain(peer).collect()
+    }
+
+    fn name_of(&self, variant: Variant) -> &str {
+        variant.mode().unwrap_or(&self.peer_name)
+    }
+}
+
+/// The rows so far. Each is printed and saved at once, so a run that is cut short loses nothing.
+struct Results<'a> {
+    options: &'a Options,
+    rows: Vec<Value>,
+    failures: usize,
+}
+
+impl Results<'_> {
+    fn add(&mut self, title: &str, row: Result<(String, Value)>) -> Result<()> {
+        match row {
+            Ok((cells, figures)) => {
+                println!("{title} {cells}");
+                self.rows.push(figures);
+            }
+            Err(error) => {
+                println!("{title} failed: {error:#}");
+                self.failures += 1;
+            }
+        }
+        self.save()
+    }
+
+    fn save(&self) -> Result<()> {
+        let Some(path) = &self.options.json else { return Ok(()) };
+        std::fs::write(path, serde_json::to_string(&self.rows)?)
+            .with_context(|| format!("cannot write {}", path.display()))
+    }
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let mut results = Results { options, rows: Vec::new(), failures: 0 };
+    results.save()?;
+    let (driver, binaries) = match &options.binaries {
+        Some(folder) => (Vec::new(), std::path::absolute(folder)?),
+        None => (setup::best_driver()?, shell::build_release()?),
+    };
+    let runner = Runner { options, binaries, driver };
+    if options.only != Some(Table::RecordCost) {
+        overhead::table(&runner, &mut results)?;
+    }
+    if options.only != Some(Table::Overhead) {
+        record_cost::table(&runner, &mut results)?;
+    }
+    ensure!(results.failures == 0, "{} rows failed", results.failures);
+    Ok(())
+}

@@ -1,0 +1,80 @@
+//! `cargo xtask gpu-bundle`: the tests and benchmarks, for a machine with only a GPU driver.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use gputime_tests::locate::Tools;
+use serde_json::Value;
+
+use crate::setup;
+use crate::shell::{self, cargo};
+
+/// From the Vulkan tools. Only the tests need these, so they travel compressed.
+const VALIDATION_FILES: [&str; 4] = [
+    "share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json",
+    "lib/libVkLayer_khronos_validation.so",
+    "lib/libstdc++.so.6",
+    "lib/libgcc_s.so.1",
+];
+
+/// NVIDIA's Vulkan driver opens these, and containers often lack them.
+const EGL_LIBRARIES: [&str; 2] = ["libEGL.so.1", "libGLdispatch.so.0"];
+
+pub fn run() -> Result<()> {
+    setup::software_driver()?;
+    setup::apt::install(&["libegl1"])?;
+    let release = shell::build_release()?;
+    shell::run(&mut cargo("build --release --package gputime-test-layer"))?;
+    let (tests, xtask) = (build_tests()?, std::env::current_exe()?);
+
+    let bundle = shell::target()?.join("gpu-bundle");
+    if bundle.exists() {
+        fs::remove_dir_all(&bundle)?;
+    }
+    for name in ["gputime", "gputime-workload", "libgputime_test_layer.so"] {
+        copy(&release.join(name), &bundle.join("bin").join(name))?;
+    }
+    copy(&tests, &bundle.join("bin/tests"))?;
+    copy(&xtask, &bundle.join("bin/xtask"))?;
+
+    let vulkan = Tools::Vulkan.folder();
+    copy(&vulkan.join("lib/libvulkan.so.1"), &bundle.join("lib/libvulkan.so.1"))?;
+    let system = PathBuf::from(format!("/usr/lib/{}-linux-gnu", std::env::consts::ARCH));
+    for name in EGL_LIBRARIES {
+        copy(&system.join(name), &bundle.join("lib").join(name))?;
+    }
+    let staged = tempfile::tempdir()?;
+    for name in VALIDATION_FILES {
+        copy(&vulkan.join(name), &staged.path().join(name))?;
+    }
+    let archive = bundle.join("validation.tar.gz");
+    shell::run(Command::new("tar").arg("-czf").arg(archive).arg(".").current_dir(&staged))?;
+
+    let script = bundle.join("run");
+    fs::write(&script, include_str!("bundle.sh"))?;
+    fs::set_permissions(&script, fs::Permissions::from_mode(0o755))?;
+    shell::run(Command::new("du").arg("-sh").arg(&bundle))
+}
+
+fn build_tests() -> Result<PathBuf> {
+    let args = "test --release --package gputime-tests --test end-to-end --no-run";
+    let messages = shell::read(cargo(args).arg("--message-format=json-render-diagnostics"))?;
+    messages
+        .lines()
+        .filter_map(|line| serde_json::from_str::<Value>(line).ok())
+        .find_map(|message| message["executable"].as_str().map(PathBuf::from))
+        .context("Cargo built no test binary")
+}
+
+/// Copies a file, without its symbols if it is a binary.
+fn copy(from: &Path, to: &Path) -> Result<()> {
+    fs::create_dir_all(to.parent().expect("it is inside the bundle"))?;
+    fs::copy(from, to).with_context(|| format!("cannot copy {}", from.display()))?;
+    if to.extension().is_none_or(|extension| extension != "json") {
+        shell::run(Command::new("strip").arg(to))?;
+    }
+    Ok(())
+}
