@@ -1,1 +1,23 @@
-//! Trace to estimates and groups.
+//! Turns traces into estimates and groups. `docs/estimates.md` explains the method.
+//!
+//! Each file is scanned into sums (`scan`), which are settled into one process's rows (`settle`);
+//! the processes are then merged into a [`Report`] (`merge`).
+
+pub mod estimate;
+mod files;
+mod frames;
+mod hints;
+mod histogram;
+mod merge;
+mod names;
+mod query;
+mod report;
+mod rows;
+mod scan;
+mod settle;
+mod shares;
+
+pub use files::{Error, analyse, is_trace_file};
+pub use histogram::Histogram;
+pub use query::{Dimension, Filter, Query};
+pub use report::*;

@@ -1,1 +1,54 @@
-fn main() {}
+//! The `gputime` command: arguments, launching and printing.
+
+mod args;
+mod child;
+mod doctor;
+mod env;
+mod layer;
+mod print;
+mod record;
+mod report;
+mod trace_dir;
+
+use std::io::{self, BufWriter, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use args::{Cli, Command};
+
+/// The exit status of a failure in any command but `record`.
+const FAILED: u8 = 2;
+
+fn main() -> ExitCode {
+    let is_record = std::env::args_os().nth(1).is_some_and(|command| command == "record");
+    let failed = ExitCode::from(if is_record { record::FAILED } else { FAILED });
+    let command = match Cli::try_parse() {
+        Ok(cli) => cli.command,
+        Err(error) => {
+            let _ = error.print();
+            return if error.use_stderr() { failed } else { ExitCode::SUCCESS };
+        }
+    };
+    let result = match command {
+        Command::Record(args) => record::run(&args),
+        Command::Report(args) => to_stdout(|out| report::run(&args, out)),
+        Command::Env(args) => to_stdout(|out| env::run(&args, out)),
+        Command::Doctor => to_stdout(doctor::run),
+    };
+    result.unwrap_or_else(|error| {
+        print::tell(&format!("{error:#}"));
+        failed
+    })
+}
+
+/// A reader that stops early, such as `head`, is no error.
+fn to_stdout(run: impl FnOnce(&mut dyn Write) -> anyhow::Result<()>) -> anyhow::Result<ExitCode> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    let result = run(&mut out).and(out.flush().map_err(Into::into));
+    let is_closed_pipe = |error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe;
+    match result {
+        Err(error) if !error.downcast_ref().is_some_and(is_closed_pipe) => Err(error),
+        _ => Ok(ExitCode::SUCCESS),
+    }
+}

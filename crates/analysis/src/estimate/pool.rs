@@ -1,0 +1,58 @@
+//! Stand-in times for commands that have no random sample of their own.
+
+/// A time per command that was not measured on the commands that it is used for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Guess {
+    pub mean_ns: f64,
+    /// The truth is taken to be within this factor, either way.
+    pub factor: f64,
+}
+
+impl Guess {
+    const FACTOR: f64 = 2.0;
+    /// A lone certain sample is usually a cold first launch.
+    const LONE_SAMPLE_FACTOR: f64 = 20.0;
+
+    /// A guess from like work, with the usual doubt.
+    pub fn about(mean_ns: f64) -> Self {
+        Self { mean_ns: mean_ns.max(0.0), factor: Self::FACTOR }
+    }
+
+    pub fn widened(self, factor: f64) -> Self {
+        Self { factor: self.factor * factor, ..self }
+    }
+}
+
+/// The samples of one or more strata, reduced to what a mean needs.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Pool {
+    pub(super) certain: u64,
+    pub(super) certain_ns: f64,
+    pub(super) longest_certain_ns: f64,
+    /// The sums of 1/p and of y/p over the random samples.
+    pub(super) weight: f64,
+    pub(super) weighted_ns: f64,
+}
+
+impl Pool {
+    pub fn merge(&mut self, other: &Pool) {
+        self.certain += other.certain;
+        self.certain_ns += other.certain_ns;
+        self.longest_certain_ns = self.longest_certain_ns.max(other.longest_certain_ns);
+        self.weight += other.weight;
+        self.weighted_ns += other.weighted_ns;
+    }
+
+    /// The mean of the random samples; else of the certain ones, less the longest, which may be
+    /// a cold first launch.
+    pub fn guess(&self) -> Option<Guess> {
+        if self.weight > 0.0 {
+            return Some(Guess::about(self.weighted_ns / self.weight));
+        }
+        match self.certain {
+            0 => None,
+            1 => Some(Guess { factor: Guess::LONE_SAMPLE_FACTOR, ..Guess::about(self.certain_ns) }),
+            n => Some(Guess::about((self.certain_ns - self.longest_certain_ns) / (n - 1) as f64)),
+        }
+    }
+}

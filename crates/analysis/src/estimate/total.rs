@@ -1,0 +1,149 @@
+//! Adds strata up, and puts a 95% interval round the sum.
+
+use super::Guess;
+
+/// With fewer draws than this, the interval itself is unreliable.
+const ENOUGH_DRAWS: u64 = 30;
+/// A doubtful part smaller than this does not make a total provisional.
+const NEGLIGIBLE_PART: f64 = 0.01;
+/// One launch in 100 that is ten times longer goes unseen 37% of the time at 100 samples. The
+/// upper side allows for this many unseen means, over the number of samples.
+const UNSEEN_TAIL: f64 = 12.0;
+
+/// The total of any number of strata, with the parts of its error.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Total {
+    pub timed: u64,
+    /// Commands for which there was neither a sample nor anything to borrow.
+    pub left_out: u64,
+    /// The time given to commands from samples of other commands.
+    pub borrowed_ns: f64,
+    pub(super) borrowed_below_ns: f64,
+    pub(super) borrowed_above_ns: f64,
+    pub(super) observed_ns: f64,
+    pub(super) extrapolated_ns: f64,
+    pub(super) uncertainty_ns: f64,
+    pub(super) variance: f64,
+    /// The sum of each variance squared over its degrees of freedom.
+    pub(super) variance_doubt: f64,
+    /// Strata that share draws err together, so these standard errors add linearly.
+    pub(super) shared_error: f64,
+    /// Degrees of freedom, weighted by `shared_error`.
+    pub(super) shared_freedom: f64,
+    pub(super) third_moment: f64,
+    /// The time that random samples stand for.
+    pub(super) sampled_ns: f64,
+    /// Over `sampled_ns`, this is the time that one sample stands for.
+    pub(super) tail_exposure: f64,
+    pub(super) independent_draws: u64,
+    pub(super) shared_draws: u64,
+}
+
+/// A total time with its 95% interval.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Estimate {
+    pub total_ns: f64,
+    pub low_ns: f64,
+    pub high_ns: f64,
+    /// It rests on few draws or on borrowed times, or it leaves commands out.
+    pub provisional: bool,
+}
+
+impl Total {
+    /// The total of `commands` that have no sample.
+    pub fn guessed(commands: u64, guess: Guess) -> Self {
+        let borrowed_ns = commands as f64 * guess.mean_ns;
+        Self {
+            borrowed_ns,
+            borrowed_below_ns: borrowed_ns * (1.0 - 1.0 / guess.factor),
+            borrowed_above_ns: borrowed_ns * (guess.factor - 1.0),
+            ..Self::default()
+        }
+    }
+
+    pub fn merge(&mut self, other: &Total) {
+        self.timed += other.timed;
+        self.left_out = self.left_out.saturating_add(other.left_out);
+        self.borrowed_ns += other.borrowed_ns;
+        self.borrowed_below_ns += other.borrowed_below_ns;
+        self.borrowed_above_ns += other.borrowed_above_ns;
+        self.observed_ns += other.observed_ns;
+        self.extrapolated_ns += other.extrapolated_ns;
+        self.uncertainty_ns += other.uncertainty_ns;
+        self.variance += other.variance;
+        self.variance_doubt += other.variance_doubt;
+        self.shared_error += other.shared_error;
+        self.shared_freedom += other.shared_freedom;
+        self.third_moment += other.third_moment;
+        self.sampled_ns += other.sampled_ns;
+        self.tail_exposure += other.tail_exposure;
+        self.independent_draws += other.independent_draws;
+        // Strata are likely to have shared the same draws.
+        self.shared_draws = self.shared_draws.max(other.shared_draws);
+    }
+
+    /// The best value, even if all of it is borrowed.
+    pub fn value_ns(&self) -> f64 {
+        self.unclamped_ns().max(0.0)
+    }
+
+    fn unclamped_ns(&self) -> f64 {
+        self.observed_ns + self.extrapolated_ns + self.borrowed_ns
+    }
+
+    /// Absent if nothing was timed.
+    pub fn estimate(&self) -> Option<Estimate> {
+        if self.timed == 0 {
+            return None;
+        }
+        let total = self.unclamped_ns();
+        let (below, above) = self.sampling_margins();
+        let tail = if self.sampled_ns > 0.0 { self.tail_exposure / self.sampled_ns } else { 0.0 };
+        // What was seen is a floor, however wide the interval.
+        let low = (total - below - self.borrowed_below_ns).max(self.observed_ns.min(total));
+        let high = total.max(0.0) + above.hypot(UNSEEN_TAIL * tail) + self.borrowed_above_ns;
+
+        let few_draws = self.independent_draws + self.shared_draws < ENOUGH_DRAWS;
+        let doubtful = self.borrowed_ns + if few_draws { self.extrapolated_ns.abs() } else { 0.0 };
+        Some(Estimate {
+            total_ns: total.max(0.0),
+            low_ns: (low - self.uncertainty_ns).max(0.0),
+            high_ns: high + self.uncertainty_ns,
+            provisional: self.left_out > 0 || doubtful > NEGLIGIBLE_PART * total.max(0.0),
+        })
+    }
+
+    /// Student's interval with Satterthwaite's degrees of freedom. The side towards which the
+    /// samples are skewed is lengthened by Johnson's correction.
+    fn sampling_margins(&self) -> (f64, f64) {
+        let variance = self.variance + self.shared_error.powi(2);
+        if variance <= 0.0 {
+            return (0.0, 0.0);
+        }
+        let mut doubt = self.variance_doubt;
+        if self.shared_error > 0.0 {
+            doubt += self.shared_error.powi(5) / self.shared_freedom;
+        }
+        let t = student_quantile((variance * variance / doubt).max(1.0));
+        let error = variance.sqrt();
+        let skew = self.third_moment / (variance * error);
+        let shift = (skew * (2.0 * t * t + 1.0) / 6.0).clamp(-t, t);
+        ((t - shift.min(0.0)) * error, (t + shift.max(0.0)) * error)
+    }
+}
+
+/// The 97.5th percentile of Student's t, as a series in 1/freedom. The last term is fitted so
+/// that it holds down to one degree.
+fn student_quantile(freedom: f64) -> f64 {
+    [1.4, 1.595, 2.556, 2.823, 2.372, 1.96].iter().fold(0.0, |sum, term| sum / freedom + term)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn student_quantiles_match_the_tables() {
+        for (freedom, exact) in [(1.0, 12.706), (2.0, 4.303), (5.0, 2.571), (30.0, 2.042)] {
+            assert!((super::student_quantile(freedom) / exact - 1.0).abs() < 0.005);
+        }
+    }
+}

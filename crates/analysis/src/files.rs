@@ -1,0 +1,113 @@
+//! Finds the files of traces and reads them in parallel.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use gputime_trace::{FILE_EXTENSION, ReadError, Reader, Record};
+use rayon::prelude::*;
+
+use crate::merge::Partial;
+use crate::scan::Scan;
+use crate::settle::settle;
+use crate::{Damage, Query, Report};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot read {}: {cause}", .path.display())]
+    Unreadable { path: PathBuf, cause: ReadError },
+    #[error(
+        "{} holds no trace files (*.{FILE_EXTENSION}); name a folder that `gputime record` wrote",
+        .0.display()
+    )]
+    NoFiles(PathBuf),
+    #[error("the trace holds no GPU work: its programs submitted no draw, dispatch or copy")]
+    NoWork,
+    #[error("the trace holds no readable GPU work: {0}; record it again")]
+    NothingReadable(String),
+    #[error(
+        "no GPU work lies in that window: the trace lasts {:.1} s; widen or drop --from, --to and \
+         --frames",
+        *.duration_ns as f64 / 1e9
+    )]
+    EmptyWindow { duration_ns: u64 },
+}
+
+/// Reports on traces, each a folder or one of its files.
+pub fn analyse(traces: &[impl AsRef<Path>], query: &Query) -> Result<Report, Error> {
+    let files = find_files(traces)?;
+    let first_started = if query.seconds.is_some() { first_start(&files)? } else { 0 };
+    let read = |path: &PathBuf| at(path, read_file(path, query, first_started));
+    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(files.len());
+    let pool = (threads > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(threads).build());
+    let partial = match pool {
+        Some(Ok(pool)) => pool.install(|| {
+            files.par_iter().map(read).try_reduce(Partial::default, |a, b| Ok(a.merge(b)))
+        }),
+        _ => files.iter().try_fold(Partial::default(), |all, path| Ok(all.merge(read(path)?))),
+    }?;
+
+    let (work, unended) = (partial.work, partial.unended);
+    let report = partial.finish(query);
+    if work == 0 {
+        let damage = report.damaged.first().map(|damage| format!("{} is damaged", damage.file));
+        let loss = report.losses.first().map(|loss| loss.cause.clone());
+        let cut = unended.then(|| "it was cut short, by a crash or a full disk".to_owned());
+        return Err(damage.or(loss).or(cut).map_or(Error::NoWork, Error::NothingReadable));
+    }
+    if query.is_windowed() && report.queues.is_empty() {
+        return Err(Error::EmptyWindow { duration_ns: report.duration_ns });
+    }
+    Ok(report)
+}
+
+/// Whether an entry of a trace folder is one of its files.
+pub fn is_trace_file(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == FILE_EXTENSION) && path.is_file()
+}
+
+fn at<T>(path: &Path, result: Result<T, impl Into<ReadError>>) -> Result<T, Error> {
+    result.map_err(|cause| Error::Unreadable { path: path.to_owned(), cause: cause.into() })
+}
+
+/// A file that is named twice is read once.
+fn find_files(traces: &[impl AsRef<Path>]) -> Result<Vec<PathBuf>, Error> {
+    let mut files = BTreeMap::new();
+    for trace in traces.iter().map(AsRef::as_ref) {
+        let mut found = vec![trace.to_owned()];
+        if !at(trace, fs::metadata(trace))?.is_file() {
+            let paths = at(trace, fs::read_dir(trace))?.map(|entry| Ok(entry?.path()));
+            found = at(trace, paths.collect::<io::Result<_>>())?;
+            found.retain(|path| is_trace_file(path));
+        }
+        if found.is_empty() {
+            return Err(Error::NoFiles(trace.to_owned()));
+        }
+        for path in found {
+            files.insert(at(&path, path.canonicalize())?, path);
+        }
+    }
+    Ok(files.into_values().collect())
+}
+
+fn first_start(files: &[PathBuf]) -> Result<u64, Error> {
+    let first_record = |path| Ok::<_, ReadError>(Reader::new(File::open(path)?)?.next_record()?);
+    let mut first = u64::MAX;
+    for path in files {
+        if let Some(Record::Process(process)) = at(path, first_record(path))? {
+            first = first.min(process.started_unix_ns);
+        }
+    }
+    Ok(first)
+}
+
+fn read_file(path: &Path, query: &Query, first_started: u64) -> Result<Partial, ReadError> {
+    let mut reader = Reader::new(File::open(path)?)?;
+    let scan = Scan::read(&mut reader, query, first_started)?;
+    let integrity = reader.integrity();
+    let mut partial = settle(scan, integrity.ended);
+    let damage = |offset| Damage { file: path.display().to_string(), offset };
+    partial.report.damaged.extend(integrity.damaged_at.map(damage));
+    Ok(partial)
+}

@@ -1,0 +1,49 @@
+//! Advice for the user: how to get labels, and how to avoid each loss.
+
+use gputime_trace::{Device, LossCause};
+
+use crate::{Hint, LossSummary};
+
+/// For an engine that leaves its labels off unless asked.
+pub fn label_hint(device: &Device) -> Option<Hint> {
+    let (engine, variable) = match (device.application.as_str(), device.engine.as_str()) {
+        ("ggml-vulkan", _) => ("llama.cpp", "GGML_VK_DEBUG_MARKERS=1"),
+        (_, "DXVK") => ("DXVK", "DXVK_DEBUG=markers"),
+        (_, "vkd3d") => ("vkd3d-proton", "VKD3D_CONFIG=debug_utils"),
+        (_, "wgpu-hal") => ("wgpu", "WGPU_DEBUG=1"),
+        _ => return None,
+    };
+    Some(Hint { engine, variable })
+}
+
+pub fn describe_loss(cause: &LossCause, count: u64) -> LossSummary {
+    let (cause, remedy) = match cause {
+        LossCause::WriteFailed(reason) => (
+            format!("records could not be written ({reason})"),
+            "free some space, or record to another disk with -o",
+        ),
+        LossCause::Backlog => (
+            "submissions were not counted, as the probe's writer fell behind".into(),
+            "record to a faster disk, or in sample mode",
+        ),
+        LossCause::NoMarkers => (
+            "samples were not taken, as the driver refused queries or memory".into(),
+            "lower --budget, or free GPU memory",
+        ),
+        LossCause::BadTimestamps => {
+            ("samples ended before they started, by the GPU's clock".into(), "update the driver")
+        }
+        LossCause::DeviceLost => (
+            "samples were never read, as the device was lost".into(),
+            "look at the work that was in flight",
+        ),
+        LossCause::NoTwin(obstacle) => (
+            format!("commands could not be timed, as their buffer cannot be copied ({obstacle})"),
+            "use --mode command",
+        ),
+        LossCause::Internal(message) => {
+            (format!("faults in the probe ({message})"), "report this as a bug in gputime")
+        }
+    };
+    LossSummary { count, cause, remedy }
+}

@@ -1,0 +1,100 @@
+//! Weighted percentiles in little memory.
+
+/// Seven bits of the mantissa make buckets under 0.8% wide, so a midpoint errs by under 0.4%.
+const DROPPED_BITS: u32 = f32::MANTISSA_DIGITS - 1 - 7;
+
+/// A histogram of durations with logarithmic buckets, of which only those in use are stored.
+#[derive(Clone, Debug, Default)]
+pub struct Histogram {
+    /// In ascending order, each with its weight.
+    buckets: Vec<(u16, f64)>,
+    least: f64,
+    most: f64,
+}
+
+impl Histogram {
+    /// Values under 1 ns count as zero.
+    pub fn add(&mut self, ns: f64, weight: f64) {
+        let ns = if ns >= 1.0 { ns } else { 0.0 };
+        self.cover(ns, ns);
+        self.add_to(((ns as f32).to_bits() >> DROPPED_BITS) as u16, weight);
+    }
+
+    /// Adds the values of `other`, scaled to weigh `weight` together.
+    pub fn merge(&mut self, other: &Histogram, weight: f64) {
+        if other.buckets.is_empty() {
+            return;
+        }
+        self.cover(other.least, other.most);
+        let scale = weight / other.weight();
+        for &(bucket, weight) in &other.buckets {
+            self.add_to(bucket, weight * scale);
+        }
+    }
+
+    pub fn weight(&self) -> f64 {
+        self.buckets.iter().map(|(_, weight)| weight).sum()
+    }
+
+    /// The least value at or under which `part` of the weight lies.
+    pub fn quantile(&self, part: f64) -> Option<f64> {
+        // Rounding in the weights must not push an exact tie into the next bucket.
+        let mut wanted = part * self.weight() * (1.0 - 1e-12);
+        let (bucket, _) = self.buckets.iter().find(|(_, weight)| {
+            wanted -= weight;
+            wanted <= 0.0
+        })?;
+        let middle = f32::from_bits(u32::from(*bucket) << DROPPED_BITS | 1 << (DROPPED_BITS - 1));
+        Some(f64::from(middle).clamp(self.least, self.most))
+    }
+
+    /// The largest value, exactly.
+    pub fn max(&self) -> Option<f64> {
+        (!self.buckets.is_empty()).then_some(self.most)
+    }
+
+    fn cover(&mut self, least: f64, most: f64) {
+        self.least = if self.buckets.is_empty() { least } else { self.least.min(least) };
+        self.most = self.most.max(most);
+    }
+
+    fn add_to(&mut self, bucket: u16, weight: f64) {
+        match self.buckets.binary_search_by_key(&bucket, |&(bucket, _)| bucket) {
+            Ok(index) => self.buckets[index].1 += weight,
+            Err(index) => self.buckets.insert(index, (bucket, weight)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn merged_quantiles_are_within_half_a_percent() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut values: Vec<f64> = (0..4000).map(|_| (random.f64() * 25.0).exp()).collect();
+        let mut merged = Histogram::default();
+        for chunk in values.chunks(700) {
+            let mut part = Histogram::default();
+            chunk.iter().for_each(|&value| part.add(value, 3.0));
+            merged.merge(&part, chunk.len() as f64);
+        }
+        values.sort_by(f64::total_cmp);
+        for percent in 1..=100 {
+            let found = merged.quantile(percent as f64 / 100.0).unwrap();
+            assert!((found / values[percent * 40 - 1] - 1.0).abs() < 0.005, "p{percent}");
+        }
+    }
+
+    #[test]
+    fn weights_move_the_median_and_nothing_has_none() {
+        let mut histogram = Histogram::default();
+        assert_eq!(histogram.quantile(0.5), None);
+        for (ns, weight) in [(-5.0, 1.0), (10.0, 1.0), (1000.0, 5.0)] {
+            histogram.add(ns, weight);
+        }
+        assert_eq!(histogram.quantile(0.5), Some(1000.0));
+        assert_eq!(histogram.quantile(0.1).map(f64::round), Some(0.0));
+    }
+}

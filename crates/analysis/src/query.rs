@@ -1,0 +1,124 @@
+//! What a report should cover, and how it is divided.
+
+use std::ops::Range;
+use std::str::FromStr;
+
+use gputime_trace::Slice;
+use regex_lite::Regex;
+
+/// Something by which rows can be told apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dimension {
+    /// Implies the API and the kind.
+    Name,
+    /// Implies the API.
+    Kind,
+    Size,
+    Label,
+    Pass,
+    Frame,
+    Queue,
+    Process,
+}
+
+impl Dimension {
+    pub const ALL: &[Self] = &[
+        Self::Name,
+        Self::Kind,
+        Self::Size,
+        Self::Label,
+        Self::Pass,
+        Self::Frame,
+        Self::Queue,
+        Self::Process,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Name => "name",
+            Self::Kind => "kind",
+            Self::Size => "size",
+            Self::Label => "label",
+            Self::Pass => "pass",
+            Self::Frame => "frame",
+            Self::Queue => "queue",
+            Self::Process => "process",
+        }
+    }
+}
+
+/// A regular expression, searched for in a command's name, label path and pass.
+#[derive(Clone, Debug)]
+pub struct Filter(Regex);
+
+impl FromStr for Filter {
+    type Err = String;
+
+    fn from_str(pattern: &str) -> Result<Self, String> {
+        Regex::new(pattern).map(Self).map_err(|error| {
+            format!("{error}; it is a regular expression, so put \\ before any of ()[]{{}}*+?.|")
+        })
+    }
+}
+
+impl Filter {
+    pub(crate) fn matches(&self, text: &str) -> bool {
+        self.0.is_match(text)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Query {
+    pub by: Vec<Dimension>,
+    pub filter: Option<Filter>,
+    /// Seconds since the first process started.
+    pub seconds: Option<Range<f64>>,
+    pub frames: Option<Range<u64>>,
+}
+
+impl Default for Query {
+    fn default() -> Self {
+        Self { by: vec![Dimension::Name], filter: None, seconds: None, frames: None }
+    }
+}
+
+impl Query {
+    pub fn has(&self, dimension: Dimension) -> bool {
+        self.by.contains(&dimension)
+    }
+
+    pub fn shows_kind(&self) -> bool {
+        self.has(Dimension::Name) || self.has(Dimension::Kind)
+    }
+
+    /// Rows hold whole submissions, so each has a busy time.
+    pub fn rows_hold_submissions(&self) -> bool {
+        self.filter.is_none() && !self.has(Dimension::Pass) && !self.divides_passes()
+    }
+
+    /// Rows hold whole passes, so each has the pass's own time.
+    pub fn rows_hold_passes(&self) -> bool {
+        self.has(Dimension::Pass) && !self.divides_passes()
+    }
+
+    fn divides_passes(&self) -> bool {
+        self.shows_kind() || self.has(Dimension::Size) || self.has(Dimension::Label)
+    }
+
+    pub(crate) fn is_windowed(&self) -> bool {
+        self.seconds.is_some() || self.frames.is_some()
+    }
+
+    /// Those of `frames` that are in the window, for a process that started `late_ns` after the
+    /// first.
+    pub(crate) fn select(&self, late_ns: u64, slice: Slice, frames: Range<u64>) -> Range<u64> {
+        let middle = (late_ns as f64 + (slice.start().0 + Slice::LENGTH.0 / 2) as f64) / 1e9;
+        if self.seconds.as_ref().is_some_and(|seconds| !seconds.contains(&middle)) {
+            return 0..0;
+        }
+        match &self.frames {
+            Some(wanted) => frames.start.max(wanted.start)..frames.end.min(wanted.end),
+            None => frames,
+        }
+    }
+}

@@ -1,0 +1,243 @@
+//! The result of an analysis. Its fields are those of `report --format json`, where a value that
+//! was not measured is left out. `docs/reference.md` describes each.
+
+use serde::Serialize;
+
+/// Declares structs that serialise without their absent fields.
+macro_rules! sparse {
+    ($($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $field:ident: $type:ty,)* })*) => {$(
+        $(#[$meta])*
+        #[derive(Clone, Debug, Default, PartialEq, Serialize)]
+        pub struct $name {$(
+            $(#[$doc])*
+            #[serde(skip_serializing_if = "Field::is_absent")]
+            pub $field: $type,
+        )*}
+    )*};
+}
+
+trait Field {
+    fn is_absent(&self) -> bool {
+        false
+    }
+}
+
+impl<T> Field for Option<T> {
+    fn is_absent(&self) -> bool {
+        self.is_none()
+    }
+}
+
+impl<T> Field for Vec<T> {}
+impl Field for &str {}
+impl Field for String {}
+impl Field for Group {}
+impl Field for bool {}
+impl Field for u32 {}
+impl Field for u64 {}
+impl Field for f64 {}
+
+sparse! {
+    Report {
+        /// `mixed` if the processes differ.
+        mode: &'static str,
+        complete: bool,
+        dropped: u64,
+        overhead_pct: Option<f64>,
+        frames: u64,
+        /// From the start of the first process to the last write, whatever the window.
+        duration_ns: u64,
+        /// Summed over queues.
+        busy_ns: Option<u64>,
+        busy_ns_low: Option<u64>,
+        busy_ns_high: Option<u64>,
+        /// Submissions that `busy_ns` leaves out.
+        untimed_submissions: u64,
+        /// Busy time that is in no row's share: gaps, barriers and commands with no time.
+        unattributed_ns: Option<u64>,
+        /// Run-alone times, over the time of the passes and submissions that hold them.
+        overlap: Option<f64>,
+        processes: Vec<ProcessSummary>,
+        devices: Vec<DeviceSummary>,
+        queues: Vec<QueueSummary>,
+        frame_time: Option<FrameTime>,
+        slow_frames: Vec<SlowFrame>,
+        host_calls: Vec<HostCalls>,
+        losses: Vec<LossSummary>,
+        damaged: Vec<Damage>,
+        in_flight: Vec<InFlight>,
+        hints: Vec<Hint>,
+        rows: Vec<Row>,
+    }
+
+    /// What tells one row from another. Only the dimensions asked for are present.
+    #[derive(Eq, Hash, PartialOrd, Ord)]
+    Group {
+        host: Option<String>,
+        process: Option<u32>,
+        frame: Option<u64>,
+        device: Option<String>,
+        queue: Option<String>,
+        label: Option<String>,
+        pass: Option<String>,
+        api: Option<&'static str>,
+        kind: Option<&'static str>,
+        name: Option<String>,
+        size: Option<String>,
+    }
+
+    Row {
+        #[serde(flatten)]
+        group: Group,
+        count: u64,
+        timed: u64,
+        share: Option<f64>,
+        /// `share` times the busy time.
+        elapsed_ns: Option<u64>,
+        /// The sum of the commands' times when each runs alone.
+        total_ns: Option<u64>,
+        total_ns_low: Option<u64>,
+        total_ns_high: Option<u64>,
+        median_ns: Option<u64>,
+        p99_ns: Option<u64>,
+        provisional: bool,
+        /// Time taken from samples of like commands. It is part of the total, if there is one.
+        borrowed_ns: Option<u64>,
+        /// Commands whose time is in no total.
+        left_out: Option<u64>,
+        /// Commands whose time is that of their pass.
+        timed_as_pass: Option<u64>,
+        /// For rows that hold whole passes: how many, and their measured time.
+        passes: Option<u64>,
+        pass_ns: Option<u64>,
+        pass_ns_low: Option<u64>,
+        pass_ns_high: Option<u64>,
+        pass_median_ns: Option<u64>,
+        /// For rows that hold whole submissions.
+        busy_ns: Option<u64>,
+        frame_ns: Option<u64>,
+    }
+
+    ProcessSummary {
+        pid: u32,
+        command: String,
+        host: String,
+        /// Its file has an end record.
+        ended: bool,
+        commands: u64,
+        frames: u64,
+        budget_pct: f64,
+        overhead_pct: Option<f64>,
+    }
+
+    /// One GPU, over all the processes that used it.
+    DeviceSummary {
+        api: &'static str,
+        name: String,
+        driver: String,
+        host: String,
+        uuid: String,
+        times_draws: bool,
+        /// From the first submit to the last submit or finish.
+        active_ns: u64,
+        /// The busiest queue's part of the active span.
+        busy_pct_min: Option<f64>,
+        /// The part if no two queues ever ran together. Absent if some work was not timed.
+        busy_pct_max: Option<f64>,
+    }
+
+    QueueSummary {
+        pid: u32,
+        device: String,
+        name: String,
+        family: u32,
+        index: u32,
+        submissions: u64,
+        busy_ns: Option<u64>,
+        /// Why it is only counted.
+        untimed: Option<String>,
+    }
+
+    FrameTime {
+        p50_ns: u64,
+        p90_ns: u64,
+        p99_ns: u64,
+        max_ns: u64,
+    }
+
+    SlowFrame {
+        pid: u32,
+        frame: u64,
+        frame_ns: u64,
+        /// The process's median frame time.
+        typical_ns: u64,
+        /// Every submission that could have delayed it was timed.
+        gpu_timed: bool,
+        /// The largest first. Empty if neither host calls nor timed GPU work explain it.
+        causes: Vec<Cause>,
+    }
+
+    /// Something that took longer than it does in a typical frame.
+    Cause {
+        /// `host`, `pass` or `submission`.
+        kind: &'static str,
+        /// The family of host calls, the pass, or the submission's largest part.
+        name: String,
+        thread: Option<String>,
+        frame: u64,
+        total_ns: u64,
+        typical_ns: u64,
+    }
+
+    HostCalls {
+        pid: u32,
+        tid: u32,
+        thread: String,
+        call: &'static str,
+        count: u64,
+        total_ns: u64,
+        longest_ns: u64,
+    }
+
+    LossSummary {
+        count: u64,
+        cause: String,
+        remedy: &'static str,
+    }
+
+    Damage {
+        file: String,
+        offset: u64,
+    }
+
+    /// A submission that was not seen to finish.
+    InFlight {
+        pid: u32,
+        queue: String,
+        frame: u64,
+        /// Since its process started.
+        submitted_ns: u64,
+        waits_on_semaphore: bool,
+        /// The first few distinct commands, of `command_count` in all.
+        commands: Vec<PendingCommand>,
+        command_count: u64,
+        followed_by: u64,
+    }
+
+    PendingCommand {
+        kind: &'static str,
+        name: String,
+        label: Option<String>,
+        count: u64,
+    }
+
+    /// How to make an engine name its work.
+    Hint {
+        engine: &'static str,
+        variable: &'static str,
+    }
+}
+
+pub(crate) fn whole_ns(ns: f64) -> u64 {
+    ns.round() as u64
+}

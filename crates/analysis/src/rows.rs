@@ -1,0 +1,99 @@
+//! The sums behind one row of a report, which merge across processes.
+
+use crate::estimate::Total;
+use crate::report::whole_ns;
+use crate::scan::{Series, add};
+use crate::{Group, Histogram, Row};
+
+/// A count, with the total and distribution of the times.
+#[derive(Default)]
+pub struct Timed {
+    pub count: u64,
+    total: Total,
+    histogram: Histogram,
+}
+
+impl Timed {
+    pub fn add_time(&mut self, series: &Series, total: &Total) {
+        self.total.merge(total);
+        // Exact counts weigh the strata better than their samples' weights do.
+        let weight = series.stratum.count().max(series.stratum.timed());
+        self.histogram.merge(&series.histogram, weight as f64);
+    }
+
+    fn merge(&mut self, other: &Timed) {
+        add(&mut self.count, other.count);
+        self.total.merge(&other.total);
+        self.histogram.merge(&other.histogram, other.histogram.weight());
+    }
+
+    fn quantile_ns(&self, part: f64) -> Option<u64> {
+        self.histogram.quantile(part).map(whole_ns)
+    }
+}
+
+#[derive(Default)]
+pub struct RowSums {
+    pub work: Timed,
+    pub timed_as_pass: u64,
+    pub elapsed_ns: Option<f64>,
+    pub passes: Option<Box<Timed>>,
+    pub submissions: Option<Box<Timed>>,
+    pub frame_ns: Option<u64>,
+}
+
+impl RowSums {
+    pub fn add_elapsed(&mut self, ns: Option<f64>) {
+        if let Some(ns) = ns {
+            *self.elapsed_ns.get_or_insert(0.0) += ns;
+        }
+    }
+
+    pub fn merge(&mut self, other: RowSums) {
+        self.work.merge(&other.work);
+        add(&mut self.timed_as_pass, other.timed_as_pass);
+        self.add_elapsed(other.elapsed_ns);
+        for (ours, theirs) in
+            [(&mut self.passes, other.passes), (&mut self.submissions, other.submissions)]
+        {
+            if let Some(theirs) = theirs {
+                ours.get_or_insert_default().merge(&theirs);
+            }
+        }
+        self.frame_ns = self.frame_ns.max(other.frame_ns);
+    }
+
+    pub fn finish(self, group: Group, busy_ns: f64) -> Row {
+        let total = &self.work.total;
+        let estimate = total.estimate();
+        let pass = self.passes.as_ref().and_then(|passes| passes.total.estimate());
+        let submissions = self.submissions.map(|submissions| submissions.total);
+        let elapsed_ns = self.elapsed_ns.filter(|_| estimate.is_some() && busy_ns > 0.0);
+        let nonzero = |value: u64| (value > 0).then_some(value);
+        Row {
+            group,
+            count: self.work.count,
+            timed: total.timed,
+            share: elapsed_ns.map(|ns| (ns / busy_ns).min(1.0)),
+            elapsed_ns: elapsed_ns.map(whole_ns),
+            total_ns: estimate.map(|estimate| whole_ns(estimate.total_ns)),
+            total_ns_low: estimate.map(|estimate| whole_ns(estimate.low_ns)),
+            total_ns_high: estimate.map(|estimate| whole_ns(estimate.high_ns)),
+            median_ns: self.work.quantile_ns(0.5),
+            p99_ns: self.work.quantile_ns(0.99),
+            provisional: estimate.is_some_and(|estimate| estimate.provisional),
+            borrowed_ns: nonzero(whole_ns(total.borrowed_ns)),
+            left_out: nonzero(total.left_out),
+            timed_as_pass: nonzero(self.timed_as_pass),
+            passes: self.passes.as_ref().map(|passes| passes.count),
+            pass_ns: pass.map(|pass| whole_ns(pass.total_ns)),
+            pass_ns_low: pass.map(|pass| whole_ns(pass.low_ns)),
+            pass_ns_high: pass.map(|pass| whole_ns(pass.high_ns)),
+            pass_median_ns: self.passes.and_then(|passes| passes.quantile_ns(0.5)),
+            busy_ns: submissions
+                .filter(|total| total.timed > 0 && total.left_out == 0)
+                .map(|total| whole_ns(total.value_ns())),
+            frame_ns: self.frame_ns,
+        }
+    }
+}

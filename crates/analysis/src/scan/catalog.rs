@@ -1,0 +1,156 @@
+//! What the ids of one file stand for.
+
+use std::hash::Hash;
+
+use gputime_trace::*;
+use rustc_hash::FxHashMap;
+
+use super::Inconsistent;
+use crate::names::{given, program_name};
+
+/// Steps of a label path beyond this many, counted from the innermost, are dropped.
+const MAX_LABEL_DEPTH: usize = 256;
+
+/// Gives equal values one index.
+#[derive(Debug)]
+pub struct Interner<T> {
+    pub values: Vec<T>,
+    indices: FxHashMap<T, usize>,
+}
+
+impl<T> Default for Interner<T> {
+    fn default() -> Self {
+        Self { values: Vec::new(), indices: FxHashMap::default() }
+    }
+}
+
+impl<T: Clone + Eq + Hash> Interner<T> {
+    pub fn intern(&mut self, value: T) -> usize {
+        *self.indices.entry(value).or_insert_with_key(|value| {
+            self.values.push(value.clone());
+            self.values.len() - 1
+        })
+    }
+}
+
+/// What passes have in common when they can be expected to take the same time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct PassShape {
+    pub width: u32,
+    pub height: u32,
+    pub first_program: Option<ProgramId>,
+}
+
+/// A pass as it is known across segments.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct KnownPass {
+    title: Option<String>,
+    pub shape: PassShape,
+    pub opaque: bool,
+}
+
+#[derive(Default)]
+pub struct Catalog {
+    pub devices: FxHashMap<DeviceId, Device>,
+    pub queues: FxHashMap<QueueId, Queue>,
+    pub sites: FxHashMap<SiteId, Site>,
+    pub passes: Interner<KnownPass>,
+    pub paths: Interner<String>,
+    /// The program gave a label, or a debug name to a pipeline.
+    pub names_its_work: bool,
+    program_names: FxHashMap<ProgramId, String>,
+    threads: FxHashMap<ThreadId, String>,
+    segment_labels: Vec<Label>,
+    segment_passes: Vec<usize>,
+}
+
+pub fn require(holds: bool) -> Result<(), Inconsistent> {
+    holds.then_some(()).ok_or(Inconsistent)
+}
+
+impl Catalog {
+    pub fn start_segment(&mut self) {
+        self.segment_labels.clear();
+        self.segment_passes.clear();
+    }
+
+    pub fn define_queue(&mut self, queue: Queue) -> Result<(), Inconsistent> {
+        require(self.devices.contains_key(&queue.device))?;
+        self.queues.insert(queue.id, queue);
+        Ok(())
+    }
+
+    pub fn define_program(&mut self, program: &Program) {
+        self.names_its_work |= given(&program.name).is_some() && !program.shaders.is_empty();
+        self.program_names.insert(program.id, program_name(program));
+    }
+
+    pub fn define_site(&mut self, site: Site) -> Result<(), Inconsistent> {
+        require(self.program_names.contains_key(&site.program))?;
+        self.sites.insert(site.id, site);
+        Ok(())
+    }
+
+    pub fn define_thread(&mut self, thread: Thread) {
+        self.threads.insert(thread.id, thread.name);
+    }
+
+    pub fn define_label(&mut self, label: Label) -> Result<(), Inconsistent> {
+        require(label.id.0 as usize == self.segment_labels.len())?;
+        self.label(label.parent)?;
+        self.names_its_work = true;
+        self.segment_labels.push(label);
+        Ok(())
+    }
+
+    pub fn define_pass(&mut self, pass: Pass) -> Result<(), Inconsistent> {
+        let Pass { id, name, label, width, height, first_program, opaque } = pass;
+        require(id.0 as usize == self.segment_passes.len())?;
+        require(first_program.is_none_or(|id| self.program_names.contains_key(&id)))?;
+        let innermost = self.label(label)?.map(|label| label.text.clone());
+        let title = given(&name).or(given(&innermost)).map(str::to_owned);
+        let shape = PassShape { width, height, first_program };
+        self.segment_passes.push(self.passes.intern(KnownPass { title, shape, opaque }));
+        Ok(())
+    }
+
+    pub fn label(&self, id: Option<LabelId>) -> Result<Option<&Label>, Inconsistent> {
+        id.map(|id| self.segment_labels.get(id.0 as usize).ok_or(Inconsistent)).transpose()
+    }
+
+    /// The index in `passes` of a pass of this segment.
+    pub fn pass(&self, id: Option<PassId>) -> Result<Option<usize>, Inconsistent> {
+        id.map(|id| self.segment_passes.get(id.0 as usize).copied().ok_or(Inconsistent)).transpose()
+    }
+
+    pub fn label_path(&self, id: Option<LabelId>) -> Option<String> {
+        let find = |id| self.label(id).ok().flatten();
+        let steps = std::iter::successors(find(id), |label| find(label.parent));
+        let mut steps: Vec<_> = steps.take(MAX_LABEL_DEPTH).map(|label| &*label.text).collect();
+        steps.reverse();
+        (!steps.is_empty()).then(|| steps.join("/"))
+    }
+
+    pub fn site_name(&self, site: SiteId) -> &str {
+        &self.program_names[&self.sites[&site].program]
+    }
+
+    pub fn pass_name(&self, index: usize) -> String {
+        let KnownPass { title, shape, .. } = &self.passes.values[index];
+        let size = format!("{}x{}", shape.width, shape.height);
+        match (title, shape.first_program) {
+            (Some(title), _) => title.clone(),
+            (None, Some(program)) => format!("{size} {}", self.program_names[&program]),
+            (None, None) => size,
+        }
+    }
+
+    pub fn thread_name(&self, id: ThreadId) -> String {
+        let name = self.threads.get(&id).filter(|name| !name.is_empty());
+        name.cloned().unwrap_or_else(|| id.0.to_string())
+    }
+
+    pub fn device_of(&self, queue: QueueId) -> &Device {
+        &self.devices[&self.queues[&queue].device]
+    }
+}

@@ -1,0 +1,298 @@
+//! Reads the records of one file into sums.
+
+mod binding;
+mod catalog;
+mod tally;
+
+use std::collections::BTreeMap;
+use std::io::{self, Read, Seek};
+use std::ops::Range;
+
+use gputime_trace::*;
+use rustc_hash::FxHashMap;
+
+use crate::estimate::{Draw, Observation};
+use crate::frames::FrameLog;
+use crate::names::queue_name;
+use crate::{Dimension, InFlight, PendingCommand, Query};
+use binding::Binding;
+use catalog::require;
+pub use catalog::{Catalog, PassShape};
+pub use tally::{Container, Place, Role, Series, Table, Tally};
+
+/// No program presents this often in one slice. The limit bounds what one record can cost.
+const MAX_FRAMES_PER_RECORD: u32 = 100_000;
+
+/// A record that uses an undefined id or an impossible value.
+pub struct Inconsistent;
+
+#[derive(Default)]
+pub struct QueueState {
+    /// The markers' cost and its uncertainty, outside a pass and inside one.
+    marker_costs: [(f64, f64); 2],
+    /// From the first submit to the last submit or finish.
+    pub active: Option<Range<u64>>,
+}
+
+pub fn cover(span: &mut Option<Range<u64>>, more: Range<u64>) {
+    let span = span.get_or_insert(more.clone());
+    *span = span.start.min(more.start)..span.end.max(more.end);
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct HostSum {
+    pub calls: u64,
+    pub total_ns: u64,
+    pub longest_ns: u64,
+}
+
+pub struct Scan<'a> {
+    pub query: &'a Query,
+    pub process: Option<Process>,
+    pub catalog: Catalog,
+    pub tally: Tally,
+    pub queues: Table<QueueId, QueueState>,
+    pub frames: FrameLog,
+    pub host: BTreeMap<(ThreadId, HostCall), HostSum>,
+    pub in_flight: Vec<InFlight>,
+    pub losses: FxHashMap<LossCause, u64>,
+    pub progress: Option<Progress>,
+    /// Commands and passes in the whole run, whatever the window.
+    pub work: u64,
+    first_started_unix_ns: u64,
+    bindings: Vec<Binding>,
+    draws: u64,
+}
+
+impl<'a> Scan<'a> {
+    /// A time window counts from `first_started_unix_ns`.
+    pub fn read(
+        reader: &mut Reader<impl Read + Seek>,
+        query: &'a Query,
+        first_started_unix_ns: u64,
+    ) -> io::Result<Self> {
+        let mut scan = Self {
+            query,
+            process: None,
+            catalog: Catalog::default(),
+            tally: Tally::default(),
+            queues: Table::default(),
+            frames: FrameLog::new(query.has(Dimension::Frame)),
+            host: BTreeMap::new(),
+            in_flight: Vec::new(),
+            losses: FxHashMap::default(),
+            progress: None,
+            work: 0,
+            first_started_unix_ns,
+            bindings: Vec::new(),
+            draws: 0,
+        };
+        while let Some(record) = reader.next_record()? {
+            if scan.take(record).is_err() {
+                reader.skip_segment();
+            }
+        }
+        Ok(scan)
+    }
+
+    fn take(&mut self, record: Record) -> Result<(), Inconsistent> {
+        require(self.process.is_some() || matches!(record, Record::Process(_)))?;
+        match record {
+            Record::Process(process) => {
+                self.process = Some(process);
+                self.catalog.start_segment();
+                self.bindings.clear();
+            }
+            Record::Device(device) => drop(self.catalog.devices.insert(device.id, device)),
+            Record::Queue(queue) => self.catalog.define_queue(queue)?,
+            Record::Program(program) => self.catalog.define_program(&program),
+            Record::Site(site) => self.catalog.define_site(site)?,
+            Record::Label(label) => self.catalog.define_label(label)?,
+            Record::Pass(pass) => self.catalog.define_pass(pass)?,
+            Record::Thread(thread) => self.catalog.define_thread(thread),
+            Record::Key(key) => self.bind(key)?,
+            Record::Counts(counts) => self.count(&counts)?,
+            Record::MarkerCost(cost) => self.set_marker_cost(cost)?,
+            Record::Timings(timings) => self.time(&timings)?,
+            Record::Frames(frames) => self.end_frames(&frames)?,
+            Record::HostTime(time) => self.add_host_time(time),
+            Record::InFlight(list) => {
+                let list = list.iter().map(|unfinished| self.describe(unfinished));
+                self.in_flight = list.collect::<Result<_, _>>()?;
+            }
+            Record::Loss(loss) => add(self.losses.entry(loss.cause).or_default(), loss.count),
+            Record::Progress(progress) => self.progress = Some(progress),
+            Record::End => {}
+        }
+        Ok(())
+    }
+
+    fn select(&self, slice: Slice, frames: Range<u64>) -> Range<u64> {
+        let started = self.process.as_ref().map_or(0, |process| process.started_unix_ns);
+        self.query.select(started.saturating_sub(self.first_started_unix_ns), slice, frames)
+    }
+
+    fn selects(&self, slice: Slice, frame: u64) -> bool {
+        !self.select(slice, frame..frame.saturating_add(1)).is_empty()
+    }
+
+    fn bind(&mut self, key: Key) -> Result<(), Inconsistent> {
+        require(key.id.0 as usize == self.bindings.len())?;
+        let queue = self.queues.index(key.queue);
+        let binding = Binding::new(key, queue, self.query, &mut self.catalog, &mut self.tally)?;
+        self.bindings.push(binding);
+        Ok(())
+    }
+
+    fn binding(&self, key: KeyId) -> Result<&Binding, Inconsistent> {
+        self.bindings.get(key.0 as usize).ok_or(Inconsistent)
+    }
+
+    fn set_marker_cost(&mut self, cost: MarkerCost) -> Result<(), Inconsistent> {
+        require(cost.cost_ns.is_finite() && (0.0..f32::MAX).contains(&cost.uncertainty_ns))?;
+        let queue = self.queues.index(cost.queue);
+        self.queues.values[queue].marker_costs[usize::from(cost.in_pass)] =
+            (cost.cost_ns.into(), cost.uncertainty_ns.into());
+        Ok(())
+    }
+
+    fn count(&mut self, counts: &Counts) -> Result<(), Inconsistent> {
+        require(counts.frames <= MAX_FRAMES_PER_RECORD)?;
+        counts.counts.iter().try_for_each(|&(key, _)| self.binding(key).map(drop))?;
+        let all = u64::from(counts.frames);
+        let end = counts.first_frame.checked_add(all).ok_or(Inconsistent)?;
+        let frames = self.select(counts.first_submitted.slice(), counts.first_frame..end);
+        let chosen = frames.end.saturating_sub(frames.start);
+        // Where a window cuts a run of frames, they are taken to be evenly spaced.
+        let time_of = |frame: u64| {
+            let length = counts.last_submitted.since(counts.first_submitted).0 as f64;
+            let part = (frame - counts.first_frame) as f64 / all as f64;
+            counts.first_submitted.0.saturating_add((length * part) as u64)
+        };
+        let by_frame = self.query.has(Dimension::Frame);
+        let (steps, frames_per_step) = if by_frame { (chosen, 1) } else { (1, chosen) };
+        let mut submissions = 0;
+        for &(key, count) in &counts.counts {
+            let binding = &mut self.bindings[key.0 as usize];
+            match binding.lifetime {
+                Some(series) => {
+                    self.tally.series.values[series].stratum.add_count(count.saturating_mul(all));
+                    add(&mut submissions, count);
+                }
+                None => add(&mut self.work, count.saturating_mul(all)),
+            }
+            if chosen == 0 {
+                continue;
+            }
+            let active = time_of(frames.start)..time_of(frames.end);
+            cover(&mut self.queues.values[binding.queue].active, active);
+            let count = count.saturating_mul(frames_per_step);
+            for frame in frames.start..frames.start + steps {
+                let targets = binding.targets(by_frame.then_some(frame), &mut self.tally);
+                for series in targets.rows.into_iter().chain([targets.container]).flatten() {
+                    self.tally.series.values[series].stratum.add_count(count);
+                }
+                if let Some(cell) = targets.cell {
+                    add(&mut self.tally.cells.values[cell], count);
+                }
+            }
+        }
+        self.frames.count_submissions(frames, submissions);
+        Ok(())
+    }
+
+    fn time(&mut self, timings: &Timings) -> Result<(), Inconsistent> {
+        let is_probability = |p: f32| p > 0.0 && p <= 1.0;
+        require(is_probability(timings.shared_probability))?;
+        for sample in &timings.samples {
+            self.binding(sample.key)?;
+            require(is_probability(sample.probability))?;
+        }
+        self.draws += 1;
+        let draw = Draw { id: self.draws, probability: timings.shared_probability.into() };
+        let selected = self.selects(timings.submitted.slice(), timings.frame);
+        let frame = self.query.has(Dimension::Frame).then_some(timings.frame);
+        let mut start = timings.origin.0;
+        for sample in &timings.samples {
+            start = start.saturating_add_signed(sample.start_delta_ns);
+            let binding = &mut self.bindings[sample.key.0 as usize];
+            let queue = &mut self.queues.values[binding.queue];
+            let in_pass = binding.is_command() && binding.key.pass.is_some();
+            let (cost_ns, uncertainty_ns) = queue.marker_costs[usize::from(in_pass)];
+            let duration_ns = sample.duration.0 as f64 - cost_ns;
+            let observation =
+                Observation { duration_ns, probability: sample.probability.into(), uncertainty_ns };
+            if let Some(series) = binding.lifetime {
+                self.tally.series.values[series].stratum.observe(observation, draw);
+            }
+            if !selected {
+                continue;
+            }
+            cover(&mut queue.active, timings.submitted.0..start.saturating_add(sample.duration.0));
+            let targets = binding.targets(frame, &mut self.tally);
+            for series in targets.rows.into_iter().chain([targets.container]).flatten() {
+                self.tally.series.values[series].observe(observation, draw);
+            }
+            if let Some(series) = targets.container {
+                let is_submission = binding.lifetime.is_some();
+                self.frames.add_gpu_time(timings.frame, series, is_submission, duration_ns);
+            }
+        }
+        Ok(())
+    }
+
+    fn end_frames(&mut self, frames: &Frames) -> Result<(), Inconsistent> {
+        let next = frames.first_frame.checked_add(frames.ends.len() as u64).ok_or(Inconsistent)?;
+        let mut previous = frames.previous_end;
+        for (frame, &end) in (frames.first_frame..next).zip(&frames.ends) {
+            if self.selects(end.slice(), frame) {
+                self.frames.end_frame(frame, previous.map(|previous| end.since(previous).0));
+            }
+            previous = Some(end);
+        }
+        self.frames.forget_before(next);
+        Ok(())
+    }
+
+    fn add_host_time(&mut self, time: HostTime) {
+        if self.selects(time.slice, time.frame) {
+            let sum = self.host.entry((time.thread, time.call)).or_default();
+            add(&mut sum.calls, time.calls);
+            add(&mut sum.total_ns, time.total.0);
+            sum.longest_ns = sum.longest_ns.max(time.longest.0);
+            self.frames.add_host_time(&time);
+        }
+    }
+
+    fn describe(&self, unfinished: &Unfinished) -> Result<InFlight, Inconsistent> {
+        let catalog = &self.catalog;
+        let mut commands = Vec::new();
+        for &(key, count) in &unfinished.commands {
+            let binding = self.binding(key)?;
+            let (kind, name) = match (binding.key.subject, binding.container.pass) {
+                (Subject::Command(site), _) => {
+                    (catalog.sites[&site].kind, catalog.site_name(site).to_owned())
+                }
+                (_, Some(pass)) => (Kind::Pass, catalog.pass_name(pass)),
+                (_, None) => continue,
+            };
+            let label = catalog.label_path(binding.key.label);
+            commands.push(PendingCommand { kind: kind.name(), name, label, count });
+        }
+        Ok(InFlight {
+            pid: self.process.as_ref().map_or(0, |process| process.pid),
+            queue: queue_name(catalog.queues.get(&unfinished.queue).ok_or(Inconsistent)?),
+            frame: unfinished.frame,
+            submitted_ns: unfinished.submitted.0,
+            waits_on_semaphore: unfinished.waits_on_semaphore,
+            commands,
+            command_count: unfinished.command_count,
+            followed_by: unfinished.followed_by,
+        })
+    }
+}
+
+/// Counts come from a file, so they must not overflow.
+pub fn add(sum: &mut u64, more: u64) {
+    *sum = sum.saturating_add(more);
+}

@@ -1,0 +1,107 @@
+//! The sums of one process, and which of them each key feeds.
+
+use gputime_trace::{ClassId, QueueId, SiteId};
+
+use super::catalog::Interner;
+use crate::Histogram;
+use crate::estimate::{Draw, Observation, Stratum};
+
+/// The submissions of one class on one queue, or the instances of one pass within them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Container {
+    pub queue: QueueId,
+    pub class: ClassId,
+    /// An index into the catalog's passes.
+    pub pass: Option<usize>,
+}
+
+/// The dimensions of a row that its site and queue do not settle.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Place {
+    /// Indices into the catalog's paths and passes.
+    pub label: Option<usize>,
+    pub pass: Option<usize>,
+    pub frame: Option<u64>,
+    /// The filter matched, or there is none.
+    pub selected: bool,
+}
+
+/// What a series counts and times.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Role {
+    /// One site's commands in one row. Those in opaque passes have no time of their own.
+    Commands { site: SiteId, queue: QueueId, in_opaque_pass: bool, place: Place },
+    /// An opaque pass that stands in for its commands in one row.
+    StandIn(Container, Place),
+    /// A container's part in a row that holds it whole.
+    Whole(Container, Place),
+    /// A container throughout the window.
+    Container(Container),
+    /// A class of submissions throughout the run, whatever the window.
+    Lifetime(Container),
+}
+
+impl Role {
+    pub fn in_frame(mut self, frame: u64) -> Self {
+        if let Self::Commands { place, .. } | Self::StandIn(_, place) | Self::Whole(_, place) =
+            &mut self
+        {
+            place.frame = Some(frame);
+        }
+        self
+    }
+}
+
+#[derive(Default)]
+pub struct Series {
+    pub stratum: Stratum,
+    pub histogram: Histogram,
+}
+
+impl Series {
+    pub fn observe(&mut self, sample: Observation, draw: Draw) {
+        self.stratum.observe(sample, draw);
+        self.histogram.add(sample.duration_ns, 1.0 / sample.probability);
+    }
+}
+
+/// The commands of one series that ran in one container.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Cell {
+    pub series: usize,
+    pub container: Container,
+}
+
+/// Values that are found by key once, and by index from then on.
+pub struct Table<K, V> {
+    keys: Interner<K>,
+    pub values: Vec<V>,
+}
+
+impl<K, V> Default for Table<K, V> {
+    fn default() -> Self {
+        Self { keys: Interner::default(), values: Vec::new() }
+    }
+}
+
+impl<K: Copy + Eq + std::hash::Hash, V: Default> Table<K, V> {
+    pub fn index(&mut self, key: K) -> usize {
+        let index = self.keys.intern(key);
+        self.values.resize_with(self.keys.values.len(), V::default);
+        index
+    }
+
+    pub fn key(&self, index: usize) -> K {
+        self.keys.values[index]
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (K, &V)> {
+        self.keys.values.iter().copied().zip(&self.values)
+    }
+}
+
+#[derive(Default)]
+pub struct Tally {
+    pub series: Table<Role, Series>,
+    pub cells: Table<Cell, u64>,
+}

@@ -1,0 +1,165 @@
+//! Divides the measured time of submissions and passes among the commands that they hold.
+
+use std::collections::BTreeMap;
+
+use gputime_trace::{ClassId, QueueId};
+use rustc_hash::FxHashMap;
+
+use crate::estimate::{Guess, Total};
+use crate::scan::{Container, Role, Tally, add};
+
+/// Commands are charged for the gaps and barriers between them, up to this many times their own
+/// time. The rest of a container is left unattributed.
+const MAX_STRETCH: f64 = 1.5;
+/// A submission and its passes are sampled apart, so their difference is noisy. Commands outside
+/// the passes can always have up to this part of the submission.
+const RESERVED_OUTSIDE_PASSES: f64 = 0.1;
+
+/// A time to divide, and the series that claim it with their run-alone times.
+#[derive(Default)]
+struct Contents {
+    measured_ns: f64,
+    claims: Vec<(usize, f64)>,
+    /// Some of its commands have no time.
+    partial: bool,
+}
+
+impl Contents {
+    fn claimed_ns(&self) -> f64 {
+        self.claims.iter().map(|(_, ns)| ns).sum()
+    }
+}
+
+#[derive(Default)]
+struct Class {
+    submissions: u64,
+    total: Total,
+    /// Those that have samples of their own.
+    passes: BTreeMap<usize, Contents>,
+    rest: Contents,
+}
+
+impl Class {
+    fn passes_ns(&self) -> f64 {
+        self.passes.values().map(|pass| pass.measured_ns).sum()
+    }
+
+    fn inside_ns(&self) -> f64 {
+        self.passes_ns() + self.rest.claimed_ns()
+    }
+
+    fn is_measured(&self) -> bool {
+        self.total.timed > 0
+    }
+}
+
+#[derive(Default)]
+pub struct QueueBusy {
+    pub submissions: u64,
+    pub total: Total,
+}
+
+#[derive(Default)]
+pub struct Shares {
+    /// Each series' part of the busy time.
+    pub elapsed_ns: Vec<Option<f64>>,
+    pub queues: BTreeMap<QueueId, QueueBusy>,
+    /// The run-alone time of the commands that were given a part.
+    pub run_alone_ns: f64,
+    /// The series that takes the most time in each class of submissions.
+    pub largest: FxHashMap<Container, usize>,
+}
+
+impl Shares {
+    /// `totals` has one entry for each series of the tally.
+    pub fn divide(tally: &Tally, totals: &[Total]) -> Self {
+        let mut classes = gather(tally, totals);
+        guess_unsampled(&mut classes);
+        let mut shares = Self { elapsed_ns: vec![None; totals.len()], ..Self::default() };
+        for (&(queue, id), class) in &classes {
+            let busy = shares.queues.entry(queue).or_default();
+            add(&mut busy.submissions, class.submissions);
+            busy.total.merge(&class.total);
+            let claims = class.passes.values().chain([&class.rest]).flat_map(|one| &one.claims);
+            if let Some(&(series, _)) = claims.max_by(|a, b| a.1.total_cmp(&b.1)) {
+                shares.largest.insert(Container { queue, class: id, pass: None }, series);
+            }
+            if class.total.left_out == 0 {
+                shares.divide_class(class);
+            }
+        }
+        shares
+    }
+
+    fn divide_class(&mut self, class: &Class) {
+        let (whole, passes) = (class.total.value_ns(), class.passes_ns());
+        let proportional = ratio(class.rest.claimed_ns(), class.inside_ns());
+        let rest = (whole - passes).max(whole * proportional.min(RESERVED_OUTSIDE_PASSES));
+        self.divide_contents(&class.rest, rest);
+        for pass in class.passes.values() {
+            self.divide_contents(pass, pass.measured_ns * ratio(whole - rest, passes));
+        }
+    }
+
+    fn divide_contents(&mut self, contents: &Contents, ns: f64) {
+        let claimed = contents.claimed_ns();
+        let scale = ratio(ns, claimed).min(if contents.partial { 1.0 } else { MAX_STRETCH });
+        self.run_alone_ns += claimed;
+        for &(series, claim) in &contents.claims {
+            *self.elapsed_ns[series].get_or_insert(0.0) += claim * scale;
+        }
+    }
+}
+
+fn ratio(part: f64, whole: f64) -> f64 {
+    if whole > 0.0 { part / whole } else { 0.0 }
+}
+
+type Classes = BTreeMap<(QueueId, ClassId), Class>;
+
+fn gather(tally: &Tally, totals: &[Total]) -> Classes {
+    let mut classes = Classes::new();
+    for ((role, series), total) in tally.series.iter().zip(totals) {
+        let Role::Container(Container { queue, class, pass }) = role else { continue };
+        let class = classes.entry((queue, class)).or_default();
+        match pass {
+            None => (class.submissions, class.total) = (series.stratum.count(), *total),
+            Some(pass) if total.timed > 0 => {
+                class.passes.entry(pass).or_default().measured_ns = total.value_ns();
+            }
+            Some(_) => {}
+        }
+    }
+    for (cell, &count) in tally.cells.iter() {
+        let Container { queue, class, pass } = cell.container;
+        let class = classes.entry((queue, class)).or_default();
+        let contents = pass.and_then(|pass| class.passes.get_mut(&pass)).unwrap_or(&mut class.rest);
+        let total = &totals[cell.series];
+        let all = tally.series.values[cell.series].stratum.count();
+        if total.left_out > 0 {
+            contents.partial = true;
+        } else if count > 0 {
+            contents.claims.push((cell.series, total.value_ns() * count as f64 / all as f64));
+        }
+    }
+    classes
+}
+
+/// A class with no sample takes the time of its contents, scaled as the queue's other classes are.
+fn guess_unsampled(classes: &mut Classes) {
+    let mut known = FxHashMap::<QueueId, (f64, f64)>::default();
+    for (&(queue, _), class) in classes.iter() {
+        if class.is_measured() && !class.rest.partial {
+            let (measured, inside) = known.entry(queue).or_default();
+            *measured += class.total.value_ns();
+            *inside += class.inside_ns();
+        }
+    }
+    for (&(queue, _), class) in classes.iter_mut() {
+        let usable = !class.is_measured() && !class.rest.partial && class.inside_ns() > 0.0;
+        if let Some(&(measured, inside)) = known.get(&queue).filter(|_| usable) {
+            let scale = if inside > 0.0 { (measured / inside).min(MAX_STRETCH) } else { 1.0 };
+            class.total = Total::guessed(1, Guess::about(class.inside_ns() * scale));
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! `gputime doctor`.
+
+use std::ffi::{CStr, c_char};
+use std::io::Write;
+use std::{env, fs, ptr};
+
+use anyhow::{Context, Result, bail, ensure};
+use gputime_measure::vulkan::Capabilities;
+use gputime_trace::settings;
+use vulkanalia::{Version, vk};
+
+use crate::layer::{self, Layer};
+use crate::print::Sheet;
+
+const INSTALL_LOADER: &str = "install it with: sudo apt install libvulkan1 mesa-vulkan-drivers";
+const INSTALL_DRIVER: &str = "install your GPU vendor's driver, or for AMD, Intel and software \
+                              rendering: sudo apt install mesa-vulkan-drivers";
+
+struct Survey {
+    loader_version: u32,
+    devices: Vec<Capabilities>,
+    /// The loader loaded our library into the instance.
+    probe_loaded: bool,
+}
+
+pub fn run(out: &mut dyn Write) -> Result<()> {
+    let layer = Layer::install()?;
+    let activation = layer.activation()?;
+    // SAFETY: no other thread has been started. Without a trace, the probe only forwards calls.
+    unsafe {
+        env::remove_var(settings::TRACE);
+        env::remove_var(layer::DISABLE);
+        activation.iter().for_each(|(name, value)| env::set_var(name, value));
+    }
+    let survey = survey();
+    let mut sheet = Sheet::default();
+    if let Ok(survey) = &survey {
+        sheet.entry("Vulkan", &format!("loader {}", Version::from(survey.loader_version)));
+        if survey.probe_loaded {
+            sheet.entry("Layer", &format!("the loader loads it from {}", layer.dir.display()));
+        }
+        survey.devices.iter().for_each(|device| describe(device, &mut sheet));
+        sheet.gap();
+    }
+    sheet.entry("Others", "this version does not profile CUDA, HIP, OpenCL or OpenGL");
+    out.write_all(sheet.text.as_bytes())?;
+    ensure!(
+        survey?.probe_loaded,
+        "the Vulkan loader did not load our layer from {}; to see why, run: VK_LOADER_DEBUG=layer \
+         gputime doctor",
+        layer.dir.display()
+    );
+    Ok(())
+}
+
+fn survey() -> Result<Survey> {
+    // SAFETY: the system's Vulkan loader is safe to load.
+    let loader = unsafe { libloading::Library::new("libvulkan.so.1") }.map_err(|error| {
+        anyhow::anyhow!("there is no Vulkan loader ({error}); {INSTALL_LOADER}")
+    })?;
+    // Drivers leave threads and exit handlers behind, so it is never unloaded.
+    let loader = Box::leak(Box::new(loader));
+    // SAFETY: the specification gives this symbol this type.
+    let find = *unsafe { loader.get::<vk::PFN_vkGetInstanceProcAddr>(b"vkGetInstanceProcAddr") }
+        .with_context(|| format!("the Vulkan loader is broken; {INSTALL_LOADER}"))?;
+    // SAFETY: the instance is null or live, and the name is a C string.
+    let find = |instance, name: *const c_char| unsafe { find(instance, name) };
+    let global = |name: &CStr| find(vk::Instance::default(), name.as_ptr());
+
+    // SAFETY: the commands come from the loader.
+    let entry = unsafe { vk::EntryCommands::load(|name| find(vk::Instance::default(), name)) };
+    let mut loader_version = vk::make_version(1, 0, 0);
+    if global(c"vkEnumerateInstanceVersion").is_some() {
+        // SAFETY: the loader has this command.
+        let _ = unsafe { (entry.enumerate_instance_version)(&mut loader_version) };
+    }
+    let application = vk::ApplicationInfo { api_version: loader_version, ..Default::default() };
+    let info = vk::InstanceCreateInfo { application_info: &application, ..Default::default() };
+    let mut instance = vk::Instance::default();
+    // SAFETY: the structs are complete and outlive the call.
+    match unsafe { (entry.create_instance)(&info, ptr::null(), &mut instance) } {
+        vk::Result::SUCCESS => {}
+        vk::Result::ERROR_INCOMPATIBLE_DRIVER => {
+            bail!("there is no Vulkan driver; {INSTALL_DRIVER}")
+        }
+        error => bail!(
+            "Vulkan did not start ({error:?}); to see why, run: VK_LOADER_DEBUG=warn,error gputime \
+             doctor"
+        ),
+    }
+
+    let mut physical = [vk::PhysicalDevice::default(); 64];
+    let mut count = physical.len() as u32;
+    // SAFETY: the instance is live until it is destroyed here, and `count` is the array's length.
+    let (devices, probe_loaded) = unsafe {
+        let commands = vk::InstanceCommands::load(|name| find(instance, name));
+        let listed =
+            (commands.enumerate_physical_devices)(instance, &mut count, physical.as_mut_ptr());
+        let physical = &physical[..if listed.as_raw() < 0 { 0 } else { count as usize }];
+        let query = |&device| Capabilities::query(&commands, loader_version, device);
+        let devices: Vec<_> = physical.iter().map(query).collect();
+        let probe_loaded = physical.first().is_some_and(|&device| is_active(&commands, device));
+        (commands.destroy_instance)(instance, ptr::null());
+        (devices, probe_loaded)
+    };
+    ensure!(!devices.is_empty(), "no Vulkan driver found a device; {INSTALL_DRIVER}");
+    let maps = fs::read_to_string("/proc/self/maps");
+    let is_mapped = maps.ok().is_none_or(|maps| maps.contains(layer::LIBRARY));
+    Ok(Survey { loader_version, devices, probe_loaded: probe_loaded && is_mapped })
+}
+
+/// Whether our layer is among those that the loader put in the instance's chain.
+///
+/// # Safety
+/// `device` must belong to the live instance from which `commands` was loaded.
+unsafe fn is_active(commands: &vk::InstanceCommands, device: vk::PhysicalDevice) -> bool {
+    let mut layers = [vk::LayerProperties::default(); 64];
+    let mut count = layers.len() as u32;
+    // SAFETY: the caller vouches for the handle, and `count` is the array's length.
+    let _ = unsafe {
+        (commands.enumerate_device_layer_properties)(device, &mut count, layers.as_mut_ptr())
+    };
+    layers.iter().any(|layer| layer.layer_name.to_string_lossy() == settings::VULKAN_LAYER)
+}
+
+fn describe(device: &Capabilities, sheet: &mut Sheet) {
+    sheet.gap();
+    sheet.entry("GPU", &device.name);
+    sheet.entry(
+        "Driver",
+        &format!("{}, Vulkan {}", device.driver, Version::from(device.api_version)),
+    );
+    if device.software {
+        sheet.more("this is a software driver: its times are those of the CPU, not of a GPU");
+    }
+    sheet.entry(
+        "Draws",
+        if device.times_draws {
+            "timed one by one"
+        } else {
+            "counted, and timed by render pass, as this driver may run a pass's draws together. \
+             To time a draw alone, give it its own pass, or use a desktop GPU"
+        },
+    );
+    let alignment = match device.calibration_extension() {
+        Some(_) => "calibrated against the host's clock",
+        None => "start times are approximate, as the driver cannot calibrate; durations are true",
+    };
+    sheet.entry("Clock", &format!("{} ns a tick; {alignment}", device.tick_ns as f32));
+    for (index, family) in device.families.iter().enumerate() {
+        let abilities = [
+            (vk::QueueFlags::GRAPHICS, "graphics"),
+            (vk::QueueFlags::COMPUTE, "compute"),
+            (vk::QueueFlags::VIDEO_DECODE_KHR, "video decode"),
+            (vk::QueueFlags::VIDEO_ENCODE_KHR, "video encode"),
+            (vk::QueueFlags::OPTICAL_FLOW_NV, "optical flow"),
+            (vk::QueueFlags::TRANSFER, "transfer"),
+        ];
+        let able = abilities.iter().filter(|(flag, _)| family.queue_flags.contains(*flag));
+        let able: Vec<_> = able.map(|&(_, name)| name).collect();
+        let timing = match device.queue_timing(family) {
+            Ok(timing) => format!("timed, with {}-bit timestamps", timing.valid_bits),
+            Err(why) => format!("only counted, as {}; {}", why.reason(), why.remedy()),
+        };
+        let heading = if index == 0 { "Queues" } else { "" };
+        let count = family.queue_count;
+        sheet.entry(heading, &format!("family {index} ({count} x {}): {timing}", able.join(", ")));
+    }
+}

@@ -1,0 +1,49 @@
+//! `gputime env`.
+
+use std::io::Write;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::args::{EnvArgs, EnvFormat};
+use crate::layer::{Layer, Variables};
+use crate::print::{self, shell_word};
+use crate::trace_dir::TraceDir;
+
+pub fn run(args: &EnvArgs, out: &mut dyn Write) -> Result<()> {
+    let layer = Layer::install()?;
+    let trace = TraceDir::create(&args.probe, "trace".as_ref())?;
+    let variables = layer.recording(&trace.absolute, args.probe.mode, args.probe.budget);
+    let text = variables.and_then(|variables| render(&variables, args.format));
+    out.write_all(text.inspect_err(|_| trace.remove_if_empty())?.as_bytes())?;
+    print::tell(&format!(
+        "a container needs {} (writable) and {} mounted at the same paths, and your user id",
+        shell_word(&trace.absolute),
+        shell_word(&layer.dir),
+    ));
+    print::tell(&format!("afterwards, run: gputime report {}", shell_word(&trace.shown)));
+    Ok(())
+}
+
+fn render(variables: &Variables, format: EnvFormat) -> Result<String> {
+    let mut lines = String::new();
+    let mut object = serde_json::Map::new();
+    for (name, value) in variables {
+        let value =
+            value.to_str().with_context(|| format!("{name} is not UTF-8; use another path"))?;
+        match format {
+            EnvFormat::Sh => lines += &format!("export {name}={}\n", shlex::try_quote(value)?),
+            EnvFormat::Plain => {
+                ensure!(
+                    !value.contains(['\n', '\r']),
+                    "{name} holds a line break; use --format sh"
+                );
+                lines += &format!("{name}={value}\n");
+            }
+            EnvFormat::Json => drop(object.insert((*name).into(), value.into())),
+        }
+    }
+    Ok(match format {
+        EnvFormat::Json => format!("{:#}\n", serde_json::Value::Object(object)),
+        _ => lines,
+    })
+}

@@ -1,0 +1,83 @@
+//! Reports for programs: JSON and CSV.
+
+use std::io::{self, Write};
+
+use gputime_analysis::{Dimension, Query, Report};
+use serde_json::Value;
+
+use super::text::{inert, is_active};
+
+const FIGURES: &[&str] = &[
+    "count",
+    "timed",
+    "share",
+    "elapsed_ns",
+    "total_ns",
+    "total_ns_low",
+    "total_ns_high",
+    "median_ns",
+    "p99_ns",
+    "provisional",
+    "borrowed_ns",
+    "left_out",
+    "timed_as_pass",
+];
+
+pub fn json(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let text = serde_json::to_string_pretty(report)?;
+    // JSON escapes only the ASCII controls, and a terminal acts on others too.
+    let mut written = 0;
+    for (index, c) in text.char_indices().filter(|&(_, c)| c != '\n' && is_active(c)) {
+        write!(out, "{}\\u{:04x}", &text[written..index], u32::from(c))?;
+        written = index + c.len_utf8();
+    }
+    writeln!(out, "{}", &text[written..])
+}
+
+/// The rows, under the names of their JSON fields. The columns depend only on the query.
+pub fn csv(report: &Report, query: &Query, out: &mut dyn Write) -> io::Result<()> {
+    let mut columns = Vec::new();
+    for column in query.by.iter().flat_map(|&dimension| fields(dimension)).chain(FIGURES) {
+        if !columns.contains(column) {
+            columns.push(*column);
+        }
+    }
+    if query.rows_hold_passes() {
+        columns.extend(["passes", "pass_ns", "pass_ns_low", "pass_ns_high", "pass_median_ns"]);
+    }
+    columns.extend(query.rows_hold_submissions().then_some("busy_ns"));
+    columns.extend(query.has(Dimension::Frame).then_some("frame_ns"));
+
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    writer.write_record(&columns)?;
+    for row in &report.rows {
+        let row = serde_json::to_value(row)?;
+        writer.write_record(columns.iter().map(|&column| cell(&row[column])))?;
+    }
+    out.write_all(&writer.into_inner().map_err(|error| error.into_error())?)
+}
+
+fn fields(dimension: Dimension) -> &'static [&'static str] {
+    match dimension {
+        Dimension::Name => &["api", "kind", "name"],
+        Dimension::Kind => &["api", "kind"],
+        Dimension::Size => &["size"],
+        Dimension::Label => &["label"],
+        Dimension::Pass => &["pass"],
+        Dimension::Frame => &["frame"],
+        Dimension::Queue => &["device", "queue"],
+        Dimension::Process => &["host", "process"],
+    }
+}
+
+fn cell(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        // A spreadsheet would run these as formulas.
+        Value::String(text) if text.trim_start().starts_with(['=', '+', '-', '@']) => {
+            format!("'{}", inert(text))
+        }
+        Value::String(text) => inert(text),
+        other => other.to_string(),
+    }
+}

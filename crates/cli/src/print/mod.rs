@@ -1,0 +1,12 @@
+//! Output for people and for programs.
+
+mod data;
+mod notes;
+mod summary;
+mod table;
+mod text;
+
+pub use data::{csv, json};
+pub use notes::missing_data;
+pub use summary::{grouped, summary};
+pub use text::{Sheet, shell_word, tell};

@@ -1,0 +1,118 @@
+//! What a reader must know before trusting the rows.
+
+use gputime_analysis::{InFlight, Query, Report};
+
+use super::text::{Sheet, counted, duration, number, shorten};
+
+const LARGE_OVERLAP: f64 = 1.5;
+const NOTABLE_UNATTRIBUTED: f64 = 0.05;
+
+pub fn overhead(report: &Report, sheet: &mut Sheet) {
+    let spent = report.overhead_pct.map_or("unknown".into(), |pct| format!("{pct:.1}% of the run"));
+    if report.mode != "sample" {
+        let warning = "timing every command stops commands from overlapping, so it distorts busy \
+                       and frame times, and may cost far more than this";
+        return sheet.entry("Overhead", &format!("{spent}, in command mode: {warning}"));
+    }
+    let budget = report.processes.iter().map(|process| process.budget_pct).fold(0.0, f64::max);
+    let over = report.overhead_pct.is_some_and(|pct| pct > budget);
+    let excuse = if over { ", plus an allowance at the start" } else { "" };
+    let whole = if report.complete { "; nothing was lost" } else { "" };
+    sheet.entry("Overhead", &format!("{spent} (budget {budget}%{excuse}){whole}"));
+}
+
+pub fn caveats(report: &Report, query: &Query, sheet: &mut Sheet) {
+    let mut notes = Vec::new();
+    if let Some(overlap) = report.overlap.filter(|&overlap| overlap >= LARGE_OVERLAP) {
+        notes.push(format!(
+            "commands overlap: run alone they take {overlap:.1}x the busy time; shares allow for it"
+        ));
+    }
+    if let Some((rest, busy)) = report.unattributed_ns.zip(report.busy_ns)
+        && rest as f64 > NOTABLE_UNATTRIBUTED * busy as f64
+    {
+        let percent = 100.0 * rest as f64 / busy as f64;
+        notes.push(format!(
+            "{percent:.0}% of the busy time is in no row: barriers, gaps or untimed work"
+        ));
+    }
+    let unsampled = report.rows.iter().map(|row| match row.total_ns {
+        Some(_) => row.left_out.unwrap_or(0),
+        None => row.count.saturating_sub(row.timed_as_pass.unwrap_or(0)),
+    });
+    if let left_out @ 1.. = unsampled.fold(0, u64::saturating_add) {
+        let remedy = if query.by.len() > 1 { "group by less" } else { "run for longer" };
+        let left_out = counted(left_out, "command");
+        notes.push(format!(
+            "totals leave out {left_out} with no sample; {remedy}, or raise --budget"
+        ));
+    }
+    if report.untimed_submissions > 0 && report.busy_ns.is_some() {
+        let submissions = counted(report.untimed_submissions, "untimed submission");
+        notes.push(format!("busy time and shares leave out {submissions}"));
+    }
+    sheet.list("Note", usize::MAX, notes);
+    let untimed = report.queues.iter().filter_map(|queue| {
+        let (name, reason) = (shorten(&queue.name, 30), queue.untimed.as_ref()?);
+        Some(format!("queue {name} of pid {} is only counted: {reason}", queue.pid))
+    });
+    sheet.list("Untimed", 3, untimed);
+    sheet.text += &missing_data(report);
+    sheet.list("In flight", 3, report.in_flight.iter().map(in_flight));
+}
+
+/// Why the report is not complete; empty if it is.
+pub fn missing_data(report: &Report) -> String {
+    let mut sheet = Sheet::default();
+    let losses = report.losses.iter();
+    let losses =
+        losses.map(|loss| format!("{} {}; {}", number(loss.count), loss.cause, loss.remedy));
+    sheet.list("Lost", 5, losses);
+    let damaged = report.damaged.iter().map(|damage| {
+        format!("{} from byte {}; only what is readable is shown", damage.file, damage.offset)
+    });
+    sheet.list("Damaged", 3, damaged);
+    let unended: Vec<_> = report.processes.iter().filter(|process| !process.ended).collect();
+    let why = "killed, still running or out of disk; its last work may be missing";
+    match &unended[..] {
+        [] if report.complete || !sheet.text.is_empty() => {}
+        [] => {
+            sheet.entry("Cut short", "a file ends before its first record; its process is missing")
+        }
+        [_] if !report.damaged.is_empty() && report.processes.len() == 1 => {}
+        [one] => sheet.entry("Cut short", &format!("pid {} was {why}", one.pid)),
+        all => sheet.entry("Cut short", &format!("each of {} processes was {why}", all.len())),
+    }
+    sheet.text
+}
+
+fn in_flight(work: &InFlight) -> String {
+    const NAMED: usize = 3;
+    let named = work.commands.iter().take(NAMED);
+    let mut parts: Vec<_> = named
+        .clone()
+        .map(|command| format!("{} x {}", number(command.count), shorten(&command.name, 40)))
+        .collect();
+    let unnamed =
+        named.fold(work.command_count, |left, command| left.saturating_sub(command.count));
+    if unnamed > 0 || parts.is_empty() {
+        parts.push(counted(unnamed, if parts.is_empty() { "command" } else { "other command" }));
+    }
+    let (queue, at) = (shorten(&work.queue, 30), duration(work.submitted_ns));
+    let mut line =
+        format!("{} on queue {queue} of pid {}, submitted at {at}", parts.join(", "), work.pid);
+    if work.waits_on_semaphore {
+        line += ", behind a semaphore";
+    }
+    if work.followed_by > 0 {
+        line += &format!(", then {}", counted(work.followed_by, "more submission"));
+    }
+    line
+}
+
+pub fn hints(report: &Report, sheet: &mut Sheet) {
+    let lines = report.hints.iter();
+    let lines =
+        lines.map(|hint| format!("{} labels its work if you set {}", hint.engine, hint.variable));
+    sheet.list("Hint", usize::MAX, lines);
+}

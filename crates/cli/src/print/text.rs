@@ -1,0 +1,134 @@
+//! Numbers and users' text, made fit for a terminal.
+
+use std::ffi::OsStr;
+use std::io::{self, Write};
+
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+/// The columns that the summary keeps within.
+pub const WIDTH: usize = 100;
+const HEADING_WIDTH: usize = 10;
+
+/// Writes one line on standard error, which may be closed.
+pub fn tell(message: &str) {
+    let _ = writeln!(io::stderr(), "gputime: {}", inert(message));
+}
+
+/// Whether a terminal would act on it, or reorder the text round it.
+pub fn is_active(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Spells out control codes, so that they stay text.
+pub fn inert(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for c in text.chars() {
+        if is_active(c) { safe.extend(c.escape_default()) } else { safe.push(c) }
+    }
+    safe
+}
+
+/// A path or word as it would be typed in a shell.
+pub fn shell_word(word: impl AsRef<OsStr>) -> String {
+    let word = inert(&word.as_ref().to_string_lossy());
+    shlex::try_quote(&word).map_or_else(|_| word.clone(), String::from)
+}
+
+/// Cuts the middle out of a long text: names tend to differ at their ends.
+pub fn shorten(text: &str, width: usize) -> String {
+    let text = inert(text);
+    if text.width() <= width {
+        return text;
+    }
+    let take = |chars: &mut dyn Iterator<Item = char>, mut room: usize| -> Vec<char> {
+        let fits =
+            |c: &char| room.checked_sub(c.width().unwrap_or(1)).map(|left| room = left).is_some();
+        chars.take_while(fits).collect()
+    };
+    let tail = take(&mut text.chars().rev(), width / 2);
+    let head = take(&mut text.chars(), width.saturating_sub(width / 2 + 1));
+    head.into_iter().chain(['…']).chain(tail.into_iter().rev()).collect()
+}
+
+/// To three significant figures.
+pub fn duration(ns: u64) -> String {
+    let units = [("ns", 1.0), ("µs", 1e3), ("ms", 1e6)];
+    let fitting = units.into_iter().find(|(_, size)| ns as f64 / size < 999.5);
+    let (unit, size) = fitting.unwrap_or(("s", 1e9));
+    let value = ns as f64 / size;
+    let decimals =
+        if unit == "ns" { 0 } else { usize::from(value < 99.95) + usize::from(value < 9.995) };
+    format!("{value:.decimals$} {unit}")
+}
+
+/// With commas between the thousands.
+pub fn number(count: u64) -> String {
+    match count {
+        0..1000 => count.to_string(),
+        _ => format!("{},{:03}", number(count / 1000), count % 1000),
+    }
+}
+
+pub fn counted(count: u64, noun: &str) -> String {
+    let ending = match count {
+        1 => "",
+        _ if noun.ends_with('s') => "es",
+        _ => "s",
+    };
+    format!("{} {noun}{ending}", number(count))
+}
+
+/// Lines under headings in the margin, wrapped to [`WIDTH`].
+#[derive(Default)]
+pub struct Sheet {
+    pub text: String,
+}
+
+impl Sheet {
+    pub fn entry(&mut self, heading: &str, text: &str) {
+        let (first, rest) = (format!("{heading:HEADING_WIDTH$}"), " ".repeat(HEADING_WIDTH + 2));
+        let options = textwrap::Options::new(WIDTH).initial_indent(&first).subsequent_indent(&rest);
+        let options = options.word_splitter(textwrap::WordSplitter::NoHyphenation);
+        self.text += &textwrap::fill(&inert(text), options);
+        self.text.push('\n');
+    }
+
+    /// A further line under the last heading.
+    pub fn more(&mut self, text: &str) {
+        self.entry("", text);
+    }
+
+    /// The first `most` lines under one heading, and how many more the JSON has.
+    pub fn list(&mut self, heading: &str, most: usize, lines: impl IntoIterator<Item = String>) {
+        let mut lines = lines.into_iter();
+        for (index, line) in lines.by_ref().take(most).enumerate() {
+            self.entry(if index == 0 { heading } else { "" }, &line);
+        }
+        if let left @ 1.. = lines.count() {
+            self.more(&format!("and {} more, which --format json lists", number(left as u64)));
+        }
+    }
+
+    pub fn gap(&mut self) {
+        self.text.push('\n');
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn durations_keep_three_figures_across_units() {
+        let shown = [0, 999, 1000, 9996, 99_960, 999_600, 1_234_000_000_000].map(duration);
+        assert_eq!(shown, ["0 ns", "999 ns", "1.00 µs", "10.0 µs", "100 µs", "1.00 ms", "1234 s"]);
+        assert_eq!(number(1_002_030), "1,002,030");
+    }
+
+    #[test]
+    fn shortening_counts_columns_and_disarms_codes() {
+        assert_eq!(shorten("abcdefghij", 7), "abc…hij");
+        assert_eq!(shorten("影影影影影影", 7), "影…影");
+        assert_eq!(shorten("a\x1b[2J\n\u{202e}", 40), r"a\u{1b}[2J\n\u{202e}");
+    }
+}

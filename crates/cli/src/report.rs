@@ -1,0 +1,45 @@
+//! `gputime report`.
+
+use std::io::{self, Write};
+
+use anyhow::{Result, ensure};
+use gputime_analysis::{Query, analyse};
+
+use crate::args::{ReportArgs, ReportFormat};
+use crate::print;
+
+pub fn run(args: &ReportArgs, out: &mut dyn Write) -> Result<()> {
+    let query = query(args)?;
+    let report = analyse(&args.traces, &query)?;
+    match args.format {
+        ReportFormat::Table if args.by.is_empty() => {
+            return Ok(out.write_all(print::summary(&report, &query, args.top).as_bytes())?);
+        }
+        ReportFormat::Table => {
+            return Ok(out.write_all(print::grouped(&report, &query, args.top).as_bytes())?);
+        }
+        ReportFormat::Json => print::json(&report, out)?,
+        ReportFormat::Csv => print::csv(&report, &query, out)?,
+    }
+    // These formats go to programs, so a person would not otherwise hear of what is missing.
+    let _ = io::stderr().write_all(print::missing_data(&report).as_bytes());
+    Ok(())
+}
+
+fn query(args: &ReportArgs) -> Result<Query> {
+    let seconds = args.from.unwrap_or(0.0)..args.to.unwrap_or(f64::INFINITY);
+    ensure!(!seconds.is_empty(), "the window is empty: --to must be later than --from");
+    let mut query = Query {
+        by: Vec::new(),
+        filter: args.filter.clone(),
+        seconds: args.from.or(args.to).map(|_| seconds),
+        frames: args.frames.clone(),
+    };
+    for &dimension in if args.by.is_empty() { Query::default().by } else { args.by.clone() }.iter()
+    {
+        if !query.has(dimension) {
+            query.by.push(dimension);
+        }
+    }
+    Ok(query)
+}
