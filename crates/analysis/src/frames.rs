@@ -20,6 +20,8 @@ const FRAMES_IN_FLIGHT: u64 = 3;
 const LEAST_CAUSE: f64 = 0.2;
 /// Bounds the details held for frames whose end is not yet known.
 const MAX_OPEN_FRAMES: usize = 100_000;
+/// Host calls that are only a symptom when the GPU's own work was slow.
+const WAITS: [HostCall; 3] = [HostCall::Wait, HostCall::Acquire, HostCall::Present];
 
 #[derive(Default)]
 struct Details {
@@ -35,7 +37,7 @@ pub struct FrameLog {
     pub count: u64,
     pub times: Histogram,
     /// Each frame's time, if asked for.
-    pub each: Option<FxHashMap<u64, u64>>,
+    each: Option<FxHashMap<u64, u64>>,
     /// Times and numbers, the longest first.
     slowest: Vec<(Reverse<u64>, u64)>,
     /// Only for the slowest frames, those just before them, and frames that may yet be either.
@@ -56,6 +58,10 @@ fn precedes_any(slowest: &[(Reverse<u64>, u64)], frame: u64) -> bool {
 impl FrameLog {
     pub fn new(keep_each: bool) -> Self {
         Self { each: keep_each.then(FxHashMap::default), ..Self::default() }
+    }
+
+    pub fn time_of(&self, frame: u64) -> Option<u64> {
+        self.each.as_ref()?.get(&frame).copied()
     }
 
     fn details(&mut self, frame: u64) -> Option<&mut Details> {
@@ -122,8 +128,9 @@ impl FrameLog {
             let mut causes = self.host_causes(frame, catalog);
             causes.extend(self.gpu_causes(frame, tally, &name_of));
             causes.retain(|cause| excess_ns(cause) >= least_ns);
-            // A wait is the symptom when the GPU's own work explains the frame.
-            let is_wait = |cause: &Cause| cause.thread.is_some() && WAITS.contains(&&*cause.name);
+            let is_wait = |cause: &Cause| {
+                cause.thread.is_some() && WAITS.map(HostCall::name).contains(&&*cause.name)
+            };
             causes.sort_by_key(|cause| (is_wait(cause), Reverse(excess_ns(cause))));
             let mut lead_up = self.details.range(lead_up(frame));
             let gpu_timed = lead_up.all(|(_, one)| one.timed_submissions >= one.submissions);
@@ -184,8 +191,6 @@ impl FrameLog {
         kept.map(|(_, cause)| cause.clone()).collect()
     }
 }
-
-const WAITS: [&str; 3] = ["wait", "acquire", "present"];
 
 fn excess_ns(cause: &Cause) -> u64 {
     cause.total_ns.saturating_sub(cause.typical_ns)

@@ -3,9 +3,11 @@
 //! Each file is scanned into sums (`scan`), which are settled into one process's rows (`settle`);
 //! the processes are then merged into a [`Report`] (`merge`).
 
+mod borrow;
 pub mod estimate;
 mod files;
 mod frames;
+mod grouping;
 mod hints;
 mod histogram;
 mod merge;

@@ -154,6 +154,8 @@ sparse! {
         index: u32,
         submissions: u64,
         busy_ns: Option<u64>,
+        /// The GPU's clock was placed on the host's by bounds alone. Durations are not affected.
+        approximate_starts: bool,
         /// Why it is only counted.
         untimed: Option<String>,
     }
@@ -173,7 +175,7 @@ sparse! {
         typical_ns: u64,
         /// Every submission that could have delayed it was timed.
         gpu_timed: bool,
-        /// The largest first. Empty if neither host calls nor timed GPU work explain it.
+        /// The largest first, but waits last. Empty if neither host calls nor timed GPU work explain it.
         causes: Vec<Cause>,
     }
 

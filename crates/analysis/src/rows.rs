@@ -16,9 +16,10 @@ pub struct Timed {
 impl Timed {
     pub fn add_time(&mut self, series: &Series, total: &Total) {
         self.total.merge(total);
-        // Exact counts weigh the strata better than their samples' weights do.
-        let weight = series.stratum.count().max(series.stratum.timed());
-        self.histogram.merge(&series.histogram, weight as f64);
+        // Exact counts weigh strata better than their samples' weights do, but certain samples
+        // stand only for themselves.
+        let stands_for = if total.borrowed_ns > 0.0 { 0 } else { series.stratum.count() };
+        self.histogram.merge(&series.histogram, stands_for.max(total.timed) as f64);
     }
 
     fn merge(&mut self, other: &Timed) {

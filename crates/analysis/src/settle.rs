@@ -1,70 +1,18 @@
 //! Turns the sums of one scanned file into that process's part of the report.
 
-use gputime_trace::{Kind, Process, ProgramId, QueueId, SiteId, SizeClass};
+use gputime_trace::{Process, QueueId};
 use rustc_hash::FxHashMap;
 
-use crate::estimate::{Guess, Pool, Total};
+use crate::borrow::guesses;
+use crate::estimate::Total;
+use crate::grouping::{Grouping, name_of};
 use crate::hints::label_hint;
 use crate::merge::{Gpu, Partial};
-use crate::names::{queue_name, size_name};
+use crate::names::queue_name;
 use crate::report::whole_ns;
-use crate::scan::{Catalog, Container, PassShape, Place, Role, Scan, add, cover};
+use crate::scan::{Container, Role, Scan, add, cover};
 use crate::shares::Shares;
-use crate::{DeviceSummary, Dimension, Group, HostCalls, ProcessSummary, QueueSummary};
-
-/// Series that may lend each other a mean.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Kin {
-    Site(SiteId),
-    Pass(QueueId, PassShape),
-}
-
-fn kin_of(role: Role, catalog: &Catalog) -> Option<Kin> {
-    match role {
-        Role::Commands { site, in_opaque_pass: false, .. } => Some(Kin::Site(site)),
-        Role::StandIn(Container { queue, pass, .. }, _) => {
-            Some(Kin::Pass(queue, catalog.passes.values[pass?].shape))
-        }
-        _ => None,
-    }
-}
-
-/// The total of each series, with borrowed times where it has no random sample.
-fn totals(scan: &Scan) -> Vec<Total> {
-    let (catalog, all) = (&scan.catalog, &scan.tally.series);
-    let mut pools = FxHashMap::<Kin, Pool>::default();
-    for (role, series) in all.iter() {
-        if let Some(kin) = kin_of(role, catalog) {
-            pools.entry(kin).or_default().merge(series.stratum.pool());
-        }
-    }
-    let own = |kin| pools.get(&kin).and_then(Pool::guess);
-    let mut sizes = FxHashMap::<(ProgramId, Kind), Vec<(SizeClass, Guess)>>::default();
-    for site in catalog.sites.values() {
-        if let Some(guess) = own(Kin::Site(site.id)) {
-            sizes.entry((site.program, site.kind)).or_default().push((site.size, guess));
-        }
-    }
-    let nearest_size = |kin| {
-        let Kin::Site(site) = kin else { return None };
-        let site = &catalog.sites[&site];
-        let others = sizes.get(&(site.program, site.kind))?.iter();
-        let others = others.map(|&(size, guess)| (size_ratio(size, site.size), size, guess));
-        let (ratio, _, guess) = others.min_by_key(|&(ratio, size, _)| (ratio, size))?;
-        Some(guess.widened(ratio as f64))
-    };
-    let borrowed = |role| kin_of(role, catalog).and_then(|kin| own(kin).or(nearest_size(kin)));
-    all.iter().map(|(role, series)| series.stratum.total(borrowed(role))).collect()
-}
-
-/// How many times larger one size may be than the other.
-fn size_ratio(a: SizeClass, b: SizeClass) -> u64 {
-    const IF_UNKNOWN: u64 = 16;
-    match a.range().and(b.range()) {
-        Some(_) => 1 << a.index().abs_diff(b.index()),
-        None => IF_UNKNOWN,
-    }
-}
+use crate::{DeviceSummary, HostCalls, ProcessSummary, QueueSummary};
 
 struct Settler<'a> {
     scan: &'a Scan<'a>,
@@ -78,11 +26,16 @@ pub fn settle(mut scan: Scan, ended: bool) -> Partial {
     let mut partial = Partial { unended: !ended, work: scan.work, ..Partial::default() };
     partial.losses = std::mem::take(&mut scan.losses);
     partial.report.in_flight = std::mem::take(&mut scan.in_flight);
+    let by_frame = scan.by_frame.take();
     if let Some(process) = &scan.process {
-        let totals = totals(&scan);
+        let guesses = &guesses(&scan);
+        let series = scan.tally.series.values.iter().zip(guesses);
+        let totals: Vec<_> = series.map(|(series, &guess)| series.stratum.total(guess)).collect();
         let shares = Shares::divide(&scan.tally, &totals);
+        let elapsed_ns = &shares.elapsed_ns;
+        partial.rows =
+            Grouping { scan: &scan, process, guesses, totals: &totals, elapsed_ns }.rows(by_frame);
         let settler = Settler { scan: &scan, process, totals, shares };
-        settler.add_rows(&mut partial);
         settler.add_queues(&mut partial);
         settler.add_frames_and_host_calls(&mut partial);
         settler.add_process(&mut partial, ended);
@@ -91,74 +44,6 @@ pub fn settle(mut scan: Scan, ended: bool) -> Partial {
 }
 
 impl Settler<'_> {
-    fn add_rows(&self, partial: &mut Partial) {
-        let Scan { query, catalog, tally, frames, .. } = self.scan;
-        for (index, (role, series)) in tally.series.iter().enumerate() {
-            let (queue, place) = match role {
-                Role::Commands { queue, place, .. } => (queue, place),
-                Role::StandIn(container, place) | Role::Whole(container, place) => {
-                    (container.queue, place)
-                }
-                Role::Container(_) | Role::Lifetime(_) => continue,
-            };
-            // A pipeline can get its name after its first use.
-            let renamed_to_match = matches!((role, &query.filter),
-                (Role::Commands { site, .. }, Some(filter)) if filter.matches(catalog.site_name(site)));
-            if !place.selected && !renamed_to_match {
-                continue;
-            }
-            let (count, total) = (series.stratum.count(), &self.totals[index]);
-            let row = partial.rows.entry(self.group(role, queue, place)).or_default();
-            row.frame_ns = place.frame.and_then(|frame| frames.each.as_ref()?.get(&frame).copied());
-            row.add_elapsed(self.shares.elapsed_ns[index]);
-            let sums = match role {
-                Role::Whole(Container { pass: Some(_), .. }, _) => {
-                    &mut **row.passes.get_or_insert_default()
-                }
-                Role::Whole(..) => &mut **row.submissions.get_or_insert_default(),
-                _ => &mut row.work,
-            };
-            // Beside its own commands, a pass adds time but not to their count.
-            if query.shows_kind() || !matches!(role, Role::StandIn(..)) {
-                add(&mut sums.count, count);
-            }
-            match role {
-                Role::Commands { in_opaque_pass: true, .. } => add(&mut row.timed_as_pass, count),
-                _ => sums.add_time(series, total),
-            }
-        }
-    }
-
-    fn name_of(&self, role: Role) -> Option<String> {
-        match role {
-            Role::Commands { site, .. } => Some(self.scan.catalog.site_name(site).to_owned()),
-            Role::StandIn(container, _) => Some(self.scan.catalog.pass_name(container.pass?)),
-            _ => None,
-        }
-    }
-
-    fn group(&self, role: Role, queue: QueueId, place: Place) -> Group {
-        let Scan { query, catalog, .. } = self.scan;
-        let device = catalog.device_of(queue);
-        let site = match role {
-            Role::Commands { site, .. } => Some(&catalog.sites[&site]),
-            _ => None,
-        };
-        Group {
-            host: query.has(Dimension::Process).then(|| self.process.host.clone()),
-            process: query.has(Dimension::Process).then_some(self.process.pid),
-            frame: place.frame,
-            device: query.has(Dimension::Queue).then(|| device.name.clone()),
-            queue: query.has(Dimension::Queue).then(|| queue_name(&catalog.queues[&queue])),
-            label: place.label.map(|label| catalog.paths.values[label].clone()),
-            pass: place.pass.map(|pass| catalog.pass_name(pass)),
-            api: query.shows_kind().then(|| site.map_or(device.api, |site| site.api).name()),
-            kind: query.shows_kind().then(|| site.map_or(Kind::Pass, |site| site.kind).name()),
-            name: query.has(Dimension::Name).then(|| self.name_of(role)).flatten(),
-            size: site.filter(|_| query.has(Dimension::Size)).map(|site| size_name(site.size)),
-        }
-    }
-
     fn add_queues(&self, partial: &mut Partial) {
         let Scan { catalog, queues, .. } = self.scan;
         partial.run_alone_ns = self.shares.run_alone_ns;
@@ -178,6 +63,7 @@ impl Settler<'_> {
                 index: queue.index,
                 submissions: busy.submissions,
                 busy_ns: busy_ns.map(whole_ns),
+                approximate_starts: state.approximate_starts,
                 untimed: queue.untimed.clone(),
             });
             partial.add_gpu(Gpu {
@@ -206,15 +92,16 @@ impl Settler<'_> {
     fn add_frames_and_host_calls(&self, partial: &mut Partial) {
         let Scan { catalog, tally, frames, host, .. } = self.scan;
         let pid = self.process.pid;
-        let name_of = |container: Container| {
-            let largest = || self.name_of(tally.series.key(*self.shares.largest.get(&container)?));
+        let describe = |container: Container| {
+            let largest =
+                || name_of(tally.series.key(*self.shares.largest.get(&container)?), catalog);
             let name = container.pass.map(|pass| catalog.pass_name(pass)).or_else(largest);
             name.unwrap_or_else(|| {
                 format!("queue {}", queue_name(&catalog.queues[&container.queue]))
             })
         };
         partial.frame_times = frames.times.clone();
-        partial.report.slow_frames = frames.explain(pid, catalog, tally, name_of);
+        partial.report.slow_frames = frames.explain(pid, catalog, tally, describe);
         partial.report.host_calls.extend(host.iter().map(|(&(thread, call), sum)| HostCalls {
             pid,
             tid: thread.0,

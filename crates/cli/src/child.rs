@@ -55,7 +55,7 @@ pub struct Ending {
 }
 
 /// Runs `command` to its end. An error means that it could not be started.
-pub fn run(mut command: Command) -> io::Result<Ending> {
+pub fn run(mut command: Command, once_started: impl FnOnce()) -> io::Result<Ending> {
     // The program's orphans become our children, which is how we know of them.
     // SAFETY: it touches no memory, and the program does not inherit the setting.
     unsafe { libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1 as libc::c_ulong) };
@@ -71,7 +71,10 @@ pub fn run(mut command: Command) -> io::Result<Ending> {
     };
     // SAFETY: the closure makes only async-signal-safe calls.
     unsafe { command.pre_exec(restore) };
-    let ending = command.spawn().map(|child| wait(child.id() as libc::pid_t, &watched));
+    let ending = command.spawn().map(|child| {
+        once_started();
+        wait(child.id() as libc::pid_t, &watched)
+    });
 
     // What came before the program ended was meant for it. From here on, signals stop us.
     let at_once = libc::timespec { tv_sec: 0, tv_nsec: 0 };

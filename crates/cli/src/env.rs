@@ -14,7 +14,9 @@ pub fn run(args: &EnvArgs, out: &mut dyn Write) -> Result<()> {
     let trace = TraceDir::create(&args.probe, "trace".as_ref())?;
     let variables = layer.recording(&trace.absolute, args.probe.mode, args.probe.budget);
     let text = variables.and_then(|variables| render(&variables, args.format));
-    out.write_all(text.inspect_err(|_| trace.remove_if_empty())?.as_bytes())?;
+    let text = text.inspect_err(|_| trace.remove_if_empty())?;
+    trace.remove_old_files()?;
+    out.write_all(text.as_bytes())?;
     print::tell(&format!(
         "a container needs {} (writable) and {} mounted at the same paths, and your user id",
         shell_word(&trace.absolute),

@@ -24,7 +24,9 @@ pub fn run(args: &RecordArgs) -> Result<ExitCode> {
     let mut command = Command::new(program);
     command.args(&args.command[1..]).env_remove(layer::DISABLE);
     command.envs(layer.recording(&trace.absolute, args.probe.mode, args.probe.budget)?);
-    match child::run(command) {
+    let replace =
+        || trace.remove_old_files().unwrap_or_else(|error| print::tell(&format!("{error:#}")));
+    match child::run(command, replace) {
         Ok(ending) => {
             summarise(&trace, &ending);
             Ok(child::end_like(ending.status))

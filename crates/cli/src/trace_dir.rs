@@ -15,21 +15,31 @@ pub struct TraceDir {
     pub shown: PathBuf,
     pub absolute: PathBuf,
     created: bool,
+    /// The files of the trace that `--force` replaces.
+    old_files: Vec<PathBuf>,
 }
 
 impl TraceDir {
     /// Without `-o`, the folder is named after `program`.
     pub fn create(args: &ProbeArgs, program: &OsStr) -> Result<Self> {
-        let (shown, created) = match &args.output {
+        let (shown, found) = match &args.output {
             Some(path) => (path.clone(), claim(path, args.force)?),
-            None => (create_fresh(program)?, true),
+            None => (create_fresh(program)?, None),
         };
-        let dir = Self { absolute: std::path::absolute(&shown)?, shown, created };
+        let (created, old_files) = (found.is_none(), found.unwrap_or_default());
+        let dir = Self { absolute: std::path::absolute(&shown)?, shown, created, old_files };
         if let Err(error) = tempfile::tempfile_in(&dir.absolute) {
             dir.remove_if_empty();
             return Err(error).context(cannot_write(&dir.shown));
         }
         Ok(dir)
+    }
+
+    /// This is a step of its own so that a program that cannot start costs no trace.
+    pub fn remove_old_files(&self) -> Result<()> {
+        let removed = self.old_files.iter().try_for_each(fs::remove_file);
+        removed
+            .with_context(|| format!("cannot remove the old trace from {}", self.shown.display()))
     }
 
     /// Leaves a folder that the user made.
@@ -58,11 +68,11 @@ fn entries(dir: &Path) -> io::Result<Vec<PathBuf>> {
     fs::read_dir(dir)?.map(|entry| Ok(entry?.path())).collect()
 }
 
-/// Leaves `path` an empty folder, and says whether it had to be made.
-fn claim(path: &Path, force: bool) -> Result<bool> {
+/// Makes the folder, or returns the files of the one that is there if they may be replaced.
+fn claim(path: &Path, force: bool) -> Result<Option<Vec<PathBuf>>> {
     match fs::create_dir(path) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
-        made => return made.map(|()| true).with_context(|| cannot_write(path)),
+        made => return made.map(|()| None).with_context(|| cannot_write(path)),
     }
     let shown = path.display();
     ensure!(path.is_dir(), "{shown} already exists and is no trace folder; choose another name");
@@ -75,8 +85,7 @@ fn claim(path: &Path, force: bool) -> Result<bool> {
         force || files.is_empty(),
         "{shown} already exists; choose another name, or replace it with --force"
     );
-    files.iter().try_for_each(fs::remove_file).with_context(|| cannot_write(path))?;
-    Ok(false)
+    Ok(Some(files))
 }
 
 fn create_fresh(program: &OsStr) -> Result<PathBuf> {

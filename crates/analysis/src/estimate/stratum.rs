@@ -91,6 +91,7 @@ pub struct Stratum {
     random_ns: f64,
     weighted_uncertainty_ns: f64,
     squared_weights: f64,
+    cubed_weights: f64,
     squares: Squares,
     /// The sums of (1-p)(1-2p) y^k / p^3, for the skew.
     cubes: [f64; 4],
@@ -130,6 +131,7 @@ impl Stratum {
         self.pool.weighted_ns += y * weight;
         self.weighted_uncertainty_ns += uncertainty_ns * weight;
         self.squared_weights += weight * weight;
+        self.cubed_weights += weight.powi(3);
         self.squares.add(1.0 - p, y * weight, weight);
         let mut term = (1.0 - p) * (1.0 - 2.0 * p) * weight.powi(3);
         for cube in &mut self.cubes {
@@ -195,7 +197,9 @@ impl Stratum {
         total.third_moment =
             (c3 - mean * (3.0 * c2 - mean * (3.0 * c1 - mean * c0))) * scale.powi(3);
         total.sampled_ns = rest_ns;
-        total.tail_exposure = rest_ns * rest_ns * untimed_part / effective_samples;
+        // A tail hides best where the rate was lowest, so this leans to the heaviest samples.
+        let part_per_sample = self.cubed_weights / self.squared_weights / weight;
+        total.tail_exposure = rest_ns * rest_ns * untimed_part * part_per_sample;
         total.independent_draws = draws.independent;
         total.shared_draws = draws.shared;
     }

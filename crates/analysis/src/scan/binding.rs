@@ -7,10 +7,9 @@ use super::catalog::{Catalog, require};
 use super::tally::{Cell, Container, Place, Role, Tally};
 use crate::{Dimension, Query};
 
-/// Indices into the tally, for one frame if rows are divided by frame.
+/// Indices into the tally.
 #[derive(Clone, Copy)]
 pub struct Targets {
-    frame: Option<u64>,
     /// The series of the row, and of the key as a whole container in a row.
     pub rows: [Option<usize>; 2],
     /// The series of the key as a container.
@@ -70,18 +69,15 @@ impl Binding {
         matches!(self.key.subject, Subject::Command(_))
     }
 
-    pub fn targets(&mut self, frame: Option<u64>, tally: &mut Tally) -> Targets {
-        if let Some(targets) = self.targets.filter(|targets| targets.frame == frame) {
+    pub fn targets(&mut self, tally: &mut Tally) -> Targets {
+        if let Some(targets) = self.targets {
             return targets;
         }
-        let rows = [self.row, self.whole].map(|role| {
-            role.map(|role| tally.series.index(frame.map_or(role, |frame| role.in_frame(frame))))
-        });
+        let rows = [self.row, self.whole].map(|role| Some(tally.series.index(role?)));
         let container = self.container;
         let has_own_time = !matches!(self.row, Some(Role::Commands { in_opaque_pass: true, .. }));
         let cell = rows[0].filter(|_| has_own_time).map(|series| Cell { series, container });
         *self.targets.insert(Targets {
-            frame,
             rows,
             container: (!self.is_command()).then(|| tally.series.index(Role::Container(container))),
             cell: cell.map(|cell| tally.cells.index(cell)),
@@ -100,7 +96,6 @@ fn place_of(key: &Key, pass: Option<usize>, query: &Query, catalog: &mut Catalog
     Place {
         label: path.filter(|_| by_label).map(|path| catalog.paths.intern(path)),
         pass: pass.filter(|_| query.has(Dimension::Pass)),
-        frame: None,
         selected,
     }
 }

@@ -25,6 +25,10 @@ impl<T> Default for Interner<T> {
 }
 
 impl<T: Clone + Eq + Hash> Interner<T> {
+    pub fn find(&self, value: &T) -> Option<usize> {
+        self.indices.get(value).copied()
+    }
+
     pub fn intern(&mut self, value: T) -> usize {
         *self.indices.entry(value).or_insert_with_key(|value| {
             self.values.push(value.clone());

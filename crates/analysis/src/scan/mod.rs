@@ -17,8 +17,9 @@ use crate::names::queue_name;
 use crate::{Dimension, InFlight, PendingCommand, Query};
 use binding::Binding;
 use catalog::require;
-pub use catalog::{Catalog, PassShape};
-pub use tally::{Container, Place, Role, Series, Table, Tally};
+pub use catalog::{Catalog, Interner, PassShape};
+use tally::FrameCounts;
+pub use tally::{ByFrame, Container, Role, Series, Table, Tally};
 
 /// No program presents this often in one slice. The limit bounds what one record can cost.
 const MAX_FRAMES_PER_RECORD: u32 = 100_000;
@@ -32,6 +33,7 @@ pub struct QueueState {
     marker_costs: [(f64, f64); 2],
     /// From the first submit to the last submit or finish.
     pub active: Option<Range<u64>>,
+    pub approximate_starts: bool,
 }
 
 pub fn cover(span: &mut Option<Range<u64>>, more: Range<u64>) {
@@ -51,6 +53,7 @@ pub struct Scan<'a> {
     pub process: Option<Process>,
     pub catalog: Catalog,
     pub tally: Tally,
+    pub by_frame: Option<ByFrame>,
     pub queues: Table<QueueId, QueueState>,
     pub frames: FrameLog,
     pub host: BTreeMap<(ThreadId, HostCall), HostSum>,
@@ -76,6 +79,7 @@ impl<'a> Scan<'a> {
             process: None,
             catalog: Catalog::default(),
             tally: Tally::default(),
+            by_frame: query.has(Dimension::Frame).then(ByFrame::default),
             queues: Table::default(),
             frames: FrameLog::new(query.has(Dimension::Frame)),
             host: BTreeMap::new(),
@@ -169,8 +173,7 @@ impl<'a> Scan<'a> {
             let part = (frame - counts.first_frame) as f64 / all as f64;
             counts.first_submitted.0.saturating_add((length * part) as u64)
         };
-        let by_frame = self.query.has(Dimension::Frame);
-        let (steps, frames_per_step) = if by_frame { (chosen, 1) } else { (1, chosen) };
+        let mut frame_counts = Vec::new();
         let mut submissions = 0;
         for &(key, count) in &counts.counts {
             let binding = &mut self.bindings[key.0 as usize];
@@ -186,16 +189,21 @@ impl<'a> Scan<'a> {
             }
             let active = time_of(frames.start)..time_of(frames.end);
             cover(&mut self.queues.values[binding.queue].active, active);
-            let count = count.saturating_mul(frames_per_step);
-            for frame in frames.start..frames.start + steps {
-                let targets = binding.targets(by_frame.then_some(frame), &mut self.tally);
-                for series in targets.rows.into_iter().chain([targets.container]).flatten() {
-                    self.tally.series.values[series].stratum.add_count(count);
-                }
-                if let Some(cell) = targets.cell {
-                    add(&mut self.tally.cells.values[cell], count);
-                }
+            let targets = binding.targets(&mut self.tally);
+            for series in targets.rows.into_iter().chain([targets.container]).flatten() {
+                self.tally.series.values[series].stratum.add_count(count.saturating_mul(chosen));
             }
+            if let Some(cell) = targets.cell {
+                add(&mut self.tally.cells.values[cell], count.saturating_mul(chosen));
+            }
+            if self.by_frame.is_some() {
+                frame_counts.extend(targets.rows.into_iter().flatten().map(|row| (row, count)));
+            }
+        }
+        if let Some(by_frame) = self.by_frame.as_mut().filter(|_| !frame_counts.is_empty()) {
+            by_frame
+                .counts
+                .push(FrameCounts { frames: frames.clone(), counts: frame_counts.into() });
         }
         self.frames.count_submissions(frames, submissions);
         Ok(())
@@ -211,7 +219,6 @@ impl<'a> Scan<'a> {
         self.draws += 1;
         let draw = Draw { id: self.draws, probability: timings.shared_probability.into() };
         let selected = self.selects(timings.submitted.slice(), timings.frame);
-        let frame = self.query.has(Dimension::Frame).then_some(timings.frame);
         let mut start = timings.origin.0;
         for sample in &timings.samples {
             start = start.saturating_add_signed(sample.start_delta_ns);
@@ -228,10 +235,17 @@ impl<'a> Scan<'a> {
             if !selected {
                 continue;
             }
+            queue.approximate_starts |= timings.approximate_origin;
             cover(&mut queue.active, timings.submitted.0..start.saturating_add(sample.duration.0));
-            let targets = binding.targets(frame, &mut self.tally);
+            let targets = binding.targets(&mut self.tally);
             for series in targets.rows.into_iter().chain([targets.container]).flatten() {
                 self.tally.series.values[series].observe(observation, draw);
+            }
+            if let Some(ByFrame { sampled, .. }) = &mut self.by_frame {
+                for series in targets.rows.into_iter().flatten() {
+                    let index = sampled.index((series, timings.frame));
+                    sampled.values[index].observe(observation, draw);
+                }
             }
             if let Some(series) = targets.container {
                 let is_submission = binding.lifetime.is_some();

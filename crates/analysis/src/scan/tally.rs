@@ -1,5 +1,7 @@
 //! The sums of one process, and which of them each key feeds.
 
+use std::ops::Range;
+
 use gputime_trace::{ClassId, QueueId, SiteId};
 
 use super::catalog::Interner;
@@ -15,13 +17,12 @@ pub struct Container {
     pub pass: Option<usize>,
 }
 
-/// The dimensions of a row that its site and queue do not settle.
+/// The dimensions of a row, but for its frame, that its site and queue do not settle.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Place {
     /// Indices into the catalog's paths and passes.
     pub label: Option<usize>,
     pub pass: Option<usize>,
-    pub frame: Option<u64>,
     /// The filter matched, or there is none.
     pub selected: bool,
 }
@@ -39,17 +40,6 @@ pub enum Role {
     Container(Container),
     /// A class of submissions throughout the run, whatever the window.
     Lifetime(Container),
-}
-
-impl Role {
-    pub fn in_frame(mut self, frame: u64) -> Self {
-        if let Self::Commands { place, .. } | Self::StandIn(_, place) | Self::Whole(_, place) =
-            &mut self
-        {
-            place.frame = Some(frame);
-        }
-        self
-    }
 }
 
 #[derive(Default)]
@@ -91,6 +81,10 @@ impl<K: Copy + Eq + std::hash::Hash, V: Default> Table<K, V> {
         index
     }
 
+    pub fn find(&self, key: K) -> Option<usize> {
+        self.keys.find(&key)
+    }
+
     pub fn key(&self, index: usize) -> K {
         self.keys.values[index]
     }
@@ -98,6 +92,21 @@ impl<K: Copy + Eq + std::hash::Hash, V: Default> Table<K, V> {
     pub fn iter(&self) -> impl Iterator<Item = (K, &V)> {
         self.keys.values.iter().copied().zip(&self.values)
     }
+}
+
+/// The counts that each of a run of frames added to some series.
+pub struct FrameCounts {
+    pub frames: Range<u64>,
+    pub counts: Box<[(usize, u64)]>,
+}
+
+/// The rows' series, divided by frame. Most have no sample in most frames, so only those that
+/// have one get sums of their own.
+#[derive(Default)]
+pub struct ByFrame {
+    pub counts: Vec<FrameCounts>,
+    /// By undivided series and frame. They get their counts when the file has been read.
+    pub sampled: Table<(usize, u64), Series>,
 }
 
 #[derive(Default)]

@@ -5,6 +5,7 @@ use gputime_analysis::{InFlight, Query, Report};
 use super::text::{Sheet, counted, duration, number, shorten};
 
 const LARGE_OVERLAP: f64 = 1.5;
+const WIDE_INTERVAL: f64 = 1.1;
 const NOTABLE_UNATTRIBUTED: f64 = 0.05;
 
 pub fn overhead(report: &Report, sheet: &mut Sheet) {
@@ -23,6 +24,12 @@ pub fn overhead(report: &Report, sheet: &mut Sheet) {
 
 pub fn caveats(report: &Report, query: &Query, sheet: &mut Sheet) {
     let mut notes = Vec::new();
+    if let (Some(low), Some(high)) = (report.busy_ns_low, report.busy_ns_high)
+        && high as f64 > WIDE_INTERVAL * low as f64
+    {
+        let [low, high] = [low, high].map(duration);
+        notes.push(format!("busy time is itself an estimate: {low} to {high}"));
+    }
     if let Some(overlap) = report.overlap.filter(|&overlap| overlap >= LARGE_OVERLAP) {
         notes.push(format!(
             "commands overlap: run alone they take {overlap:.1}x the busy time; shares allow for it"

@@ -97,6 +97,7 @@ fn interval(row: &Row) -> Option<String> {
         return Some(format!("to {}", duration(high)));
     }
     let percent = |ns: u64| match 100.0 * ns as f64 / total.max(1) as f64 {
+        0.0 => "0%".to_owned(),
         small @ ..=9.9 => format!("{:.1}%", (small * 10.0).ceil() / 10.0),
         large => format!("{:.0}%", large.ceil()),
     };

@@ -1,0 +1,61 @@
+//! Finds the likest samples for commands that have none of their own.
+
+use gputime_trace::{Kind, ProgramId, QueueId, SiteId, SizeClass};
+use rustc_hash::FxHashMap;
+
+use crate::estimate::{Guess, Pool};
+use crate::scan::{Catalog, Container, PassShape, Role, Scan};
+
+/// Series that may lend each other a mean.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Kin {
+    Site(SiteId),
+    Pass(QueueId, PassShape),
+}
+
+fn kin_of(role: Role, catalog: &Catalog) -> Option<Kin> {
+    match role {
+        Role::Commands { site, in_opaque_pass: false, .. } => Some(Kin::Site(site)),
+        Role::StandIn(Container { queue, pass, .. }, _) => {
+            Some(Kin::Pass(queue, catalog.passes.values[pass?].shape))
+        }
+        _ => None,
+    }
+}
+
+/// For each series, the time to give its commands if it has no random sample.
+pub fn guesses(scan: &Scan) -> Vec<Option<Guess>> {
+    let (catalog, all) = (&scan.catalog, &scan.tally.series);
+    let mut pools = FxHashMap::<Kin, Pool>::default();
+    for (role, series) in all.iter() {
+        if let Some(kin) = kin_of(role, catalog) {
+            pools.entry(kin).or_default().merge(series.stratum.pool());
+        }
+    }
+    let own = |kin| pools.get(&kin).and_then(Pool::guess);
+    let mut sizes = FxHashMap::<(ProgramId, Kind), Vec<(SizeClass, Guess)>>::default();
+    for site in catalog.sites.values() {
+        if let Some(guess) = own(Kin::Site(site.id)) {
+            sizes.entry((site.program, site.kind)).or_default().push((site.size, guess));
+        }
+    }
+    let nearest_size = |kin| {
+        let Kin::Site(site) = kin else { return None };
+        let site = &catalog.sites[&site];
+        let others = sizes.get(&(site.program, site.kind))?.iter();
+        let others = others.map(|&(size, guess)| (size_ratio(size, site.size), size, guess));
+        let (ratio, _, guess) = others.min_by_key(|&(ratio, size, _)| (ratio, size))?;
+        Some(guess.widened(ratio as f64))
+    };
+    let borrowed = |role| kin_of(role, catalog).and_then(|kin| own(kin).or(nearest_size(kin)));
+    all.iter().map(|(role, _)| borrowed(role)).collect()
+}
+
+/// How many times larger one size may be than the other.
+fn size_ratio(a: SizeClass, b: SizeClass) -> u64 {
+    const IF_UNKNOWN: u64 = 16;
+    match a.range().and(b.range()) {
+        Some(_) => 1 << a.index().abs_diff(b.index()),
+        None => IF_UNKNOWN,
+    }
+}

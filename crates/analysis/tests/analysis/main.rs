@@ -1,0 +1,6 @@
+mod coverage;
+mod damage;
+mod fixture;
+mod frames;
+mod groups;
+mod totals;

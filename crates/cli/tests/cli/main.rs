@@ -1,0 +1,29 @@
+//! Tests of the binary that need no GPU.
+
+#[path = "../../../analysis/tests/analysis/fixture.rs"]
+#[allow(dead_code, reason = "the analysis tests use the rest")]
+mod fixture;
+mod launch;
+mod output;
+
+use std::path::Path;
+use std::process::{Command, Output};
+
+/// The binary, with `dir` as its working folder, home and temporary folder.
+fn gputime(dir: &Path) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_gputime"));
+    command.current_dir(dir).env("HOME", dir).env("TMPDIR", dir).env_remove("XDG_CACHE_HOME");
+    command
+}
+
+struct Ran {
+    code: Option<i32>,
+    stdout: String,
+    stderr: String,
+}
+
+fn run(command: &mut Command) -> Ran {
+    let Output { status, stdout, stderr } = command.output().unwrap();
+    let [stdout, stderr] = [stdout, stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    Ran { code: status.code(), stdout, stderr }
+}

@@ -1,0 +1,121 @@
+//! What `report` prints. With `UPDATE_EXPECTED=1`, the files in `expected/` are rewritten.
+
+use std::fs;
+use std::path::Path;
+
+use gputime_trace::*;
+
+use crate::fixture::{MS, Run, game};
+use crate::{Ran, gputime, run};
+
+fn report(trace: &Run, options: &[&str]) -> Ran {
+    let dir = tempfile::tempdir().unwrap();
+    trace.save(dir.path());
+    run(gputime(dir.path()).args(["report", "."]).args(options))
+}
+
+fn check(name: &str, trace: &Run, options: &[&str]) -> String {
+    let Ran { code, stdout, stderr } = report(trace, options);
+    assert_eq!(code, Some(0), "{stderr}");
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cli/expected").join(name);
+    if std::env::var_os("UPDATE_EXPECTED").is_some() {
+        fs::write(&path, &stdout).unwrap();
+    }
+    assert!(stdout == fs::read_to_string(path).unwrap(), "{name} is now:\n{stdout}");
+    stdout
+}
+
+/// Killed with work in flight, after everything else went wrong too.
+fn troubled() -> Run {
+    let mut run = Run::new(7);
+    let submission = run.key(Subject::Submission);
+    run.once(submission, 30 * MS);
+    let keys: Vec<_> = (1..=14)
+        .map(|n| {
+            let key =
+                run.command(Kind::Dispatch, &format!("{}{n}", "matrix_multiply_".repeat(n / 2)));
+            run.sampled(key, 400 * n as u64, 4 * n as u64, 20_000);
+            key
+        })
+        .collect();
+    run.queue = 1;
+    let copy = run.command(Kind::Copy, "vkCmdCopyBuffer");
+    run.count(copy, 5);
+    let Record::Queue(queue) = &mut run.records[3] else { unreachable!() };
+    queue.untimed = Some("it has no timestamps".into());
+    run.records.push(Record::Loss(Loss { cause: LossCause::NoMarkers, count: 3 }));
+    run.records.push(Record::InFlight(vec![Unfinished {
+        queue: QueueId(0),
+        submitted: Nanos(90 * MS),
+        frame: 0,
+        waits_on_semaphore: true,
+        commands: vec![(keys[1], 2)],
+        command_count: 5,
+        followed_by: 1,
+    }]));
+    run.now = 100 * MS;
+    run.end(3 * MS, 0);
+    run.records.pop();
+    run
+}
+
+#[test]
+fn summaries_fit_one_screen() {
+    for (name, trace) in [("summary.txt", game()), ("troubled.txt", troubled())] {
+        let text = check(name, &trace, &[]);
+        assert!(text.lines().count() <= 35 && text.lines().all(|line| line.chars().count() <= 100));
+    }
+}
+
+#[test]
+fn groups_print_as_tables_csv_and_json() {
+    let trace = game();
+    check("by-pass.txt", &trace, &["--by", "pass"]);
+    check("by-frame.txt", &trace, &["--by", "frame", "--frames", "69..73", "--top", "3"]);
+    check("by-label.csv", &trace, &["--by", "label,name", "--format", "csv"]);
+    check("report.json", &trace, &["--format", "json", "--filter", "blur|casters"]);
+}
+
+#[test]
+fn users_text_stays_text() {
+    let name = "=1+1\x1b[2J\u{9b}\r,\"";
+    let mut trace = Run::new(1);
+    let key = trace.command(Kind::Dispatch, name);
+    trace.once(key, 10);
+    let [table, csv, json] =
+        ["table", "csv", "json"].map(|format| report(&trace, &["--format", format]).stdout);
+    for text in [&table, &csv, &json] {
+        assert!(text.chars().all(|c| c == '\n' || !c.is_control()), "{text:?}");
+    }
+    assert!(csv.contains(r#","'=1+1\u{1b}[2J\u{9b}\r,""","#), "{csv}");
+    assert_eq!(serde_json::from_str::<serde_json::Value>(&json).unwrap()["rows"][0]["name"], name);
+}
+
+#[test]
+fn bad_options_get_one_message() {
+    let cases: [(&[&str], &str); 6] = [
+        (&["--by", "colour"], "possible values: name, kind"),
+        (&["--filter", "("], "regular expression"),
+        (&["--frames", "9..3"], "A less than B"),
+        (&["--from", "2", "--to", "1"], "--to must be later"),
+        (&["--from", "50"], "no GPU work lies in that window"),
+        (&["missing"], "cannot read missing"),
+    ];
+    for (options, message) in cases {
+        let ran = report(&game(), options);
+        assert_eq!((ran.code, &*ran.stdout), (Some(2), ""));
+        assert!(ran.stderr.contains(message), "{}", ran.stderr);
+    }
+}
+
+#[test]
+fn a_closed_pipe_is_no_error() {
+    let dir = tempfile::tempdir().unwrap();
+    game().save(dir.path());
+    for format in ["table", "csv", "json"] {
+        let (_, writer) = std::io::pipe().unwrap();
+        let options = ["report", ".", "--by", "frame,name", "--format", format];
+        let ran = run(gputime(dir.path()).args(options).stdout(writer));
+        assert_eq!((ran.code, &*ran.stderr), (Some(0), ""));
+    }
+}
