@@ -44,8 +44,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             let name = &entry.name;
             let only =
                 spv::PipelineOptions { shader_stage: entry.stage, entry_point: name.clone() };
-            let mut code = spv::write_vec(&module, &info, &options, Some(&only))?;
-            make_specialisable(&mut code);
+            let code = patch(&spv::write_vec(&module, &info, &options, Some(&only))?, entry.stage);
             writeln!(
                 constants,
                 "pub const {stem}_{}: Shader = Shader {{ stage: vk::ShaderStageFlags::{stage}, \
@@ -57,21 +56,37 @@ fn main() -> Result<(), Box<dyn Error>> {
     Ok(fs::write(PathBuf::from(env::var("OUT_DIR")?).join("shaders.rs"), constants)?)
 }
 
-fn make_specialisable(code: &mut Vec<u32>) {
+/// Edits the instructions that naga wrote.
+fn patch(code: &[u32], stage: ShaderStage) -> Vec<u32> {
     const HEADER_WORDS: usize = 5;
+    // The first word of an instruction is its length and its operation.
     const OP_CONSTANT: u32 = 4 << 16 | 43;
     const OP_SPEC_CONSTANT: u32 = 4 << 16 | 50;
     const OP_DECORATE: u32 = 4 << 16 | 71;
+    const OP_MEMBER_DECORATE: u32 = 5 << 16 | 72;
     const SPEC_ID: u32 = 1;
-    let next = |&at: &usize| Some(at + (code[at] >> 16) as usize).filter(|&at| at < code.len());
-    let find = |wanted: fn(&[u32]) -> bool| {
-        std::iter::successors(Some(HEADER_WORDS), next).find(|&at| wanted(&code[at..]))
-    };
-    let constant = find(|words| matches!(words, [OP_CONSTANT, _, _, SPECIALISED_LITERAL, ..]));
-    let decoration = find(|words| words[0] == OP_DECORATE);
-    if let (Some(constant), Some(decoration)) = (constant, decoration) {
-        code[constant] = OP_SPEC_CONSTANT;
-        let id = code[constant + 2];
-        code.splice(decoration..decoration, [OP_DECORATE, id, SPEC_ID, 0]);
+    const ARRAY_STRIDE: u32 = 6;
+    const OFFSET: u32 = 35;
+
+    let mut patched = code[..HEADER_WORDS].to_vec();
+    let mut rest = &code[HEADER_WORDS..];
+    let mut decorations_at = 0;
+    while let Some(first) = rest.first() {
+        let instruction;
+        (instruction, rest) = rest.split_at((first >> 16) as usize);
+        if *first == OP_DECORATE {
+            decorations_at = patched.len();
+        }
+        match *instruction {
+            // naga lays out a mesh shader's workgroup memory, which Vulkan forbids.
+            [OP_DECORATE, _, ARRAY_STRIDE, _] | [OP_MEMBER_DECORATE, _, _, OFFSET, _]
+                if stage == ShaderStage::Mesh => {}
+            [OP_CONSTANT, of_type, id, SPECIALISED_LITERAL] => {
+                patched.extend([OP_SPEC_CONSTANT, of_type, id, SPECIALISED_LITERAL]);
+                patched.splice(decorations_at..decorations_at, [OP_DECORATE, id, SPEC_ID, 0]);
+            }
+            _ => patched.extend(instruction),
+        }
     }
+    patched
 }

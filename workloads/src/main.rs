@@ -7,6 +7,8 @@
 
 mod bench;
 mod clock;
+mod demo;
+mod scenario;
 mod shaders;
 mod vulkan;
 
@@ -26,14 +28,24 @@ enum Command {
     Bench(bench::Options),
     /// Print the CPU time taken to record one draw, as JSON
     RecordCost(bench::record_cost::Options),
+    /// Render a small scene for two seconds
+    Demo,
+    /// Use Vulkan in one of the ways that could trip a profiler
+    Scenario(scenario::Options),
 }
 
 fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Bench(options) => bench::run(&options),
         Command::RecordCost(options) => bench::record_cost::run(&options),
+        Command::Demo => demo::run(),
+        Command::Scenario(options) => scenario::run(&options),
     };
-    let Err(error) = result else { return ExitCode::SUCCESS };
+    exit_status(result).into()
+}
+
+fn exit_status(result: anyhow::Result<()>) -> u8 {
+    let Err(error) = result else { return 0 };
     eprintln!("gputime-workload: {error:#}");
-    if error.is::<vulkan::Unsupported>() { UNSUPPORTED.into() } else { ExitCode::FAILURE }
+    if error.is::<vulkan::Unsupported>() { UNSUPPORTED } else { 1 }
 }

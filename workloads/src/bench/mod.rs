@@ -8,7 +8,6 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use clap::{Args, ValueEnum, value_parser};
 use serde_json::json;
-use vulkanalia::Version;
 
 use self::workload::{Name, Workload};
 use crate::vulkan::*;

@@ -1,6 +1,9 @@
 //! Recording and submitting.
 
+use std::ffi::CString;
+
 use anyhow::Result;
+use vulkanalia::vk::ExtDebugUtilsExtensionInstanceCommands;
 
 use super::*;
 
@@ -38,6 +41,18 @@ impl Gpu {
 
     pub fn record_into(&self, cmd: Cmd, usage: Usage, commands: impl FnOnce(Cmd)) -> Result<Cmd> {
         self.record_with(cmd, &vk::CommandBufferBeginInfo::builder().flags(usage), commands)
+    }
+
+    pub fn record_secondary(
+        &self,
+        usage: Usage,
+        inheritance: &vk::CommandBufferInheritanceInfo,
+        commands: impl FnOnce(Cmd),
+    ) -> Result<Cmd> {
+        let cmd = self.allocate(self.pool, vk::CommandBufferLevel::SECONDARY)?;
+        let begin =
+            vk::CommandBufferBeginInfo::builder().flags(usage).inheritance_info(inheritance);
+        self.record_with(cmd, &begin, commands)
     }
 
     pub fn record_with(
@@ -82,6 +97,35 @@ impl Gpu {
     pub fn wait_and_reset(&self, fence: vk::Fence) -> Result<()> {
         unsafe { self.wait_for_fences(&[fence], true, u64::MAX) }?;
         Ok(unsafe { self.reset_fences(&[fence]) }?)
+    }
+
+    pub fn semaphore(&self, kind: vk::SemaphoreType) -> Result<vk::Semaphore> {
+        let mut typed = vk::SemaphoreTypeCreateInfo::builder().semaphore_type(kind);
+        let mut info = vk::SemaphoreCreateInfo::builder();
+        if kind != vk::SemaphoreType::BINARY {
+            info = info.push_next(&mut typed);
+        }
+        Ok(self.own(unsafe { self.create_semaphore(&info, None) }?, Device::destroy_semaphore))
+    }
+
+    pub fn begin_label(&self, cmd: Cmd, text: &str) {
+        if self.adapter.has_debug_utils() {
+            let text = CString::new(text).expect("labels hold no zero byte");
+            let label = vk::DebugUtilsLabelEXT::builder().label_name(text.as_bytes_with_nul());
+            unsafe { self.adapter.instance.cmd_begin_debug_utils_label_ext(cmd, &label) };
+        }
+    }
+
+    pub fn end_label(&self, cmd: Cmd) {
+        if self.adapter.has_debug_utils() {
+            unsafe { self.adapter.instance.cmd_end_debug_utils_label_ext(cmd) };
+        }
+    }
+
+    pub fn labelled(&self, cmd: Cmd, text: &str, commands: impl FnOnce()) {
+        self.begin_label(cmd, text);
+        commands();
+        self.end_label(cmd);
     }
 
     pub fn query_pool(&self, query_type: vk::QueryType, count: u32) -> Result<vk::QueryPool> {

@@ -33,6 +33,11 @@ pub struct Gpu {
 }
 
 impl Gpu {
+    /// A Vulkan 1.3 device.
+    pub fn new(features: &[Feature]) -> Result<Self> {
+        Self::on(Adapter::new(Version::V1_3_0)?, features)
+    }
+
     pub fn on(adapter: Adapter, features: &[Feature]) -> Result<Self> {
         let mut structs: Vec<_> =
             features.iter().filter_map(|feature| feature.enabling_struct()).collect();

@@ -39,6 +39,32 @@ macro_rules! features {
 impl Feature {
     features! {
         DEVICE_ADDRESS: [] PhysicalDeviceBufferDeviceAddressFeatures.buffer_device_address;
+        DRAW_COUNT: [KHR_DRAW_INDIRECT_COUNT_EXTENSION];
+        DYNAMIC_RENDERING: [] PhysicalDeviceDynamicRenderingFeatures.dynamic_rendering;
+        MULTIVIEW: [] PhysicalDeviceMultiviewFeatures.multiview;
+        SYNCHRONIZATION_2: [] PhysicalDeviceSynchronization2Features.synchronization2;
+        TIMELINE_SEMAPHORE: [] PhysicalDeviceTimelineSemaphoreFeatures.timeline_semaphore;
+        SWAPCHAIN: [KHR_SWAPCHAIN_EXTENSION];
+        STORAGE_CLASS: [KHR_STORAGE_BUFFER_STORAGE_CLASS_EXTENSION];
+        PUSH_DESCRIPTOR: [KHR_PUSH_DESCRIPTOR_EXTENSION];
+        MULTI_DRAW: [EXT_MULTI_DRAW_EXTENSION] PhysicalDeviceMultiDrawFeaturesEXT.multi_draw;
+        MESH_SHADER: [EXT_MESH_SHADER_EXTENSION] PhysicalDeviceMeshShaderFeaturesEXT.mesh_shader;
+        MAINTENANCE_5: [KHR_MAINTENANCE5_EXTENSION] PhysicalDeviceMaintenance5Features.maintenance5;
+        ACCELERATION_STRUCTURE:
+            [KHR_ACCELERATION_STRUCTURE_EXTENSION, KHR_DEFERRED_HOST_OPERATIONS_EXTENSION]
+            PhysicalDeviceAccelerationStructureFeaturesKHR.acceleration_structure;
+        RAY_TRACING: [KHR_RAY_TRACING_PIPELINE_EXTENSION]
+            PhysicalDeviceRayTracingPipelineFeaturesKHR.ray_tracing_pipeline;
+        PIPELINE_LIBRARY: [KHR_PIPELINE_LIBRARY_EXTENSION, EXT_GRAPHICS_PIPELINE_LIBRARY_EXTENSION]
+            PhysicalDeviceGraphicsPipelineLibraryFeaturesEXT.graphics_pipeline_library;
+        SHADER_OBJECT: [EXT_SHADER_OBJECT_EXTENSION]
+            PhysicalDeviceShaderObjectFeaturesEXT.shader_object;
+        CACHE_CONTROL: []
+            PhysicalDevicePipelineCreationCacheControlFeatures.pipeline_creation_cache_control;
+        MODULE_IDENTIFIER: [EXT_SHADER_MODULE_IDENTIFIER_EXTENSION]
+            PhysicalDeviceShaderModuleIdentifierFeaturesEXT.shader_module_identifier;
+        PIPELINE_BINARY: [KHR_PIPELINE_BINARY_EXTENSION]
+            PhysicalDevicePipelineBinaryFeaturesKHR.pipeline_binaries;
     }
 
     pub fn is_supported(self, adapter: &Adapter) -> bool {

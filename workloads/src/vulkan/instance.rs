@@ -1,7 +1,6 @@
 //! An instance, and the choice of a physical device.
 
 use anyhow::Result;
-use vulkanalia::Version;
 use vulkanalia::loader::{LIBRARY, LibloadingLoader};
 
 use super::*;
@@ -12,6 +11,7 @@ pub struct Adapter {
     pub properties: vk::PhysicalDeviceProperties,
     pub families: Vec<vk::QueueFamilyProperties>,
     pub version: Version,
+    /// Keeps the loader open.
     _entry: Entry,
     extensions: Vec<vk::ExtensionProperties>,
 }

@@ -54,6 +54,26 @@ impl Image {
         }
     }
 
+    /// For dynamic rendering that keeps what the image holds.
+    pub fn attachment(&self) -> vk::RenderingAttachmentInfo {
+        vk::RenderingAttachmentInfo::builder()
+            .image_view(self.view)
+            .image_layout(GENERAL)
+            .load_op(vk::AttachmentLoadOp::LOAD)
+            .store_op(vk::AttachmentStoreOp::STORE)
+            .build()
+    }
+
+    /// All of the image, to another of its size.
+    pub fn copy_region(&self) -> vk::ImageCopy {
+        vk::ImageCopy {
+            src_subresource: self.layers(),
+            dst_subresource: self.layers(),
+            extent: self.extent(),
+            ..Default::default()
+        }
+    }
+
     /// All of the image, tightly packed at the start of a buffer.
     pub fn buffer_region(&self) -> vk::BufferImageCopy {
         vk::BufferImageCopy {
@@ -84,12 +104,18 @@ impl Gpu {
         flags: vk::MemoryPropertyFlags,
     ) -> Result<(vk::Buffer, vk::DeviceMemory)> {
         type Use = vk::BufferUsageFlags;
-        let usage = Use::TRANSFER_SRC
+        let mut usage = Use::TRANSFER_SRC
             | Use::TRANSFER_DST
             | Use::STORAGE_BUFFER
             | Use::INDEX_BUFFER
             | Use::VERTEX_BUFFER
             | Use::INDIRECT_BUFFER;
+        if self.has(Feature::RAY_TRACING) {
+            usage |= Use::SHADER_DEVICE_ADDRESS
+                | Use::SHADER_BINDING_TABLE_KHR
+                | Use::ACCELERATION_STRUCTURE_STORAGE_KHR
+                | Use::ACCELERATION_STRUCTURE_BUILD_INPUT_READ_ONLY_KHR;
+        }
         let info = vk::BufferCreateInfo::builder().size(bytes).usage(usage);
         let buffer = unsafe { self.create_buffer(&info, None) }?;
         let memory = self.memory(unsafe { self.get_buffer_memory_requirements(buffer) }, flags)?;
@@ -123,49 +149,55 @@ impl Gpu {
         &self,
         name: &str,
         format: vk::Format,
-        [width, height, layers]: [u32; 3],
+        size: [u32; 3],
         usage: vk::ImageUsageFlags,
     ) -> Result<Image> {
-        let info = vk::ImageCreateInfo::builder()
+        self.multisampled_image(name, format, size, usage, vk::SampleCountFlags::_1)
+    }
+
+    pub fn multisampled_image(
+        &self,
+        name: &str,
+        format: vk::Format,
+        [width, height, layers]: [u32; 3],
+        usage: vk::ImageUsageFlags,
+        samples: vk::SampleCountFlags,
+    ) -> Result<Image> {
+        let info = &vk::ImageCreateInfo::builder()
             .image_type(vk::ImageType::_2D)
             .format(format)
             .extent(vk::Extent3D { width, height, depth: 1 })
             .mip_levels(1)
             .array_layers(layers)
-            .samples(vk::SampleCountFlags::_1)
+            .samples(samples)
             .usage(usage | vk::ImageUsageFlags::TRANSFER_SRC | vk::ImageUsageFlags::TRANSFER_DST);
-        let image = self.image_from(name, &info)?;
-        self.run_once(|cmd| self.transition(cmd, &image, vk::ImageLayout::UNDEFINED, GENERAL))?;
-        Ok(image)
-    }
-
-    pub fn image_from(&self, name: &str, info: &vk::ImageCreateInfo) -> Result<Image> {
         let handle = unsafe { self.create_image(info, None) }?;
         let needs = unsafe { self.get_image_memory_requirements(handle) };
         let memory = self.memory(needs, vk::MemoryPropertyFlags::DEVICE_LOCAL)?;
         unsafe { self.bind_image_memory(handle, memory, 0) }?;
         self.name(self.own(handle, Device::destroy_image), name)?;
-        let is_depth = info.usage.contains(vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT);
+        let is_depth = usage.contains(vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT);
         let range = vk::ImageSubresourceRange::builder()
             .aspect_mask(match is_depth {
                 true => vk::ImageAspectFlags::DEPTH,
                 false => vk::ImageAspectFlags::COLOR,
             })
             .level_count(1)
-            .layer_count(info.array_layers)
+            .layer_count(layers)
             .build();
         let view = vk::ImageViewCreateInfo::builder()
             .image(handle)
-            .view_type(match info.array_layers {
+            .view_type(match layers {
                 1 => vk::ImageViewType::_2D,
                 _ => vk::ImageViewType::_2D_ARRAY,
             })
-            .format(info.format)
+            .format(format)
             .subresource_range(range);
         let view = unsafe { self.create_image_view(&view, None) }?;
         self.name(self.own(view, Device::destroy_image_view), name)?;
-        let size = vk::Extent2D { width: info.extent.width, height: info.extent.height };
-        Ok(Image { handle, view, format: info.format, size, range })
+        let image = Image { handle, view, format, size: vk::Extent2D { width, height }, range };
+        self.run_once(|cmd| self.transition(cmd, &image, vk::ImageLayout::UNDEFINED, GENERAL))?;
+        Ok(image)
     }
 
     pub fn transition(&self, cmd: Cmd, image: &Image, old: vk::ImageLayout, new: vk::ImageLayout) {

@@ -5,16 +5,19 @@ mod canvas;
 mod commands;
 mod device;
 mod feature;
+mod frames;
 mod instance;
 mod memory;
 mod pipeline;
 
+pub use vulkanalia::Version;
 pub use vulkanalia::prelude::v1_3::*;
 
 pub use self::canvas::*;
 pub use self::commands::*;
 pub use self::device::*;
 pub use self::feature::*;
+pub use self::frames::*;
 pub use self::instance::*;
 pub use self::memory::*;
 pub use self::pipeline::*;

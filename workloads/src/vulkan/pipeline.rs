@@ -1,9 +1,11 @@
 //! Layouts, descriptor sets and pipelines.
 
+use std::time::{Duration, Instant};
+
 use anyhow::Result;
 
 use super::*;
-use crate::shaders::Shader;
+use crate::shaders::{SCALED_STEP, Shader};
 
 pub const COMPUTE: vk::PipelineBindPoint = vk::PipelineBindPoint::COMPUTE;
 pub const GRAPHICS: vk::PipelineBindPoint = vk::PipelineBindPoint::GRAPHICS;
@@ -22,12 +24,18 @@ pub struct Layout {
 #[derive(Clone, Copy)]
 pub enum Binding {
     Buffer(vk::Buffer),
+    Sampled(vk::ImageView),
+    Storage(vk::ImageView),
+    Scene(vk::AccelerationStructureKHR),
 }
 
 impl Binding {
     fn descriptor_type(self) -> vk::DescriptorType {
         match self {
             Self::Buffer(_) => vk::DescriptorType::STORAGE_BUFFER,
+            Self::Sampled(_) => vk::DescriptorType::SAMPLED_IMAGE,
+            Self::Storage(_) => vk::DescriptorType::STORAGE_IMAGE,
+            Self::Scene(_) => vk::DescriptorType::ACCELERATION_STRUCTURE_KHR,
         }
     }
 }
@@ -179,6 +187,18 @@ impl Gpu {
             };
             match binding {
                 Binding::Buffer(buffer) => update(write.buffer_info(&[whole_buffer(buffer)])),
+                Binding::Sampled(view) | Binding::Storage(view) => {
+                    let image = vk::DescriptorImageInfo::builder().image_view(view);
+                    update(write.image_info(&[image.image_layout(GENERAL)]));
+                }
+                Binding::Scene(scene) => {
+                    let scenes = [scene];
+                    let mut link = vk::WriteDescriptorSetAccelerationStructureKHR::builder()
+                        .acceleration_structures(&scenes);
+                    let mut write = write.push_next(&mut link);
+                    write.descriptor_count = 1;
+                    update(write);
+                }
             }
         }
         Ok(set)
@@ -206,6 +226,28 @@ impl Gpu {
         let (made, _) =
             unsafe { self.create_compute_pipelines(Default::default(), &[info], None) }?;
         Ok(self.own(made[0], Device::destroy_pipeline))
+    }
+
+    /// Sets specialisation constant 0.
+    pub fn specialised_pipeline(
+        &self,
+        mut stage: vk::PipelineShaderStageCreateInfo,
+        constant: u32,
+    ) -> Result<vk::Pipeline> {
+        let entries = [vk::SpecializationMapEntry { constant_id: 0, offset: 0, size: 4 }];
+        let data = constant.to_ne_bytes();
+        let constants = vk::SpecializationInfo::builder().map_entries(&entries).data(&data).build();
+        stage.specialization_info = &constants;
+        self.compute_pipeline_from(compute_info(stage, self.layout))
+    }
+
+    /// Compiles pipelines for `duration`. One compile can take no time, in a driver with a cache.
+    pub fn compile_variants(&self, duration: Duration) -> Result<()> {
+        let stage = self.stage(SCALED_STEP)?;
+        let start = Instant::now();
+        (0..)
+            .take_while(|_| start.elapsed() < duration)
+            .try_for_each(|variant| self.specialised_pipeline(stage, variant).map(drop))
     }
 
     pub fn graphics_pipeline(

@@ -1,0 +1,119 @@
+//! Ways of using Vulkan that could trip a profiler. Each checks what the GPU computed, and prints
+//! the same text on every run.
+
+mod arguments;
+mod commands;
+mod devices;
+mod frames;
+mod labels;
+mod painter;
+mod passes;
+mod pipelines;
+mod processes;
+mod queries;
+mod rays;
+mod reuse;
+mod secondaries;
+mod submits;
+mod tally;
+mod transfers;
+
+use anyhow::{Result, ensure};
+use clap::{Args, ValueEnum};
+
+use self::painter::Painter;
+use self::tally::Tally;
+use crate::vulkan::*;
+
+/// How many times [`run_both_ways`] runs its commands.
+const RUNS: u32 = 10;
+
+#[derive(Args)]
+pub struct Options {
+    name: Name,
+    /// Make `stuck` abort 300 ms after it prints "ready"
+    #[arg(long)]
+    abort: bool,
+}
+
+macro_rules! scenarios {
+    ($options:ident; $($name:ident => $run:expr,)*) => {
+        #[derive(Clone, Copy, ValueEnum)]
+        enum Name { $($name,)* }
+
+        pub fn run($options: &Options) -> Result<()> {
+            match $options.name { $(Name::$name => $run,)* }
+        }
+    };
+}
+
+scenarios! {
+    options;
+    Draws => commands::draws(),
+    MultiDraw => commands::multi_draw(),
+    Mesh => commands::mesh(),
+    Dispatches => commands::dispatches(),
+    Rays => rays::run(),
+    Transfers => transfers::run(),
+    Resubmit => reuse::resubmit(),
+    RerecordThenResubmit => reuse::rerecord_then_resubmit(),
+    Recycled => reuse::recycled(),
+    Simultaneous => reuse::simultaneous(),
+    ManyCommands => reuse::many_commands(),
+    Secondaries => secondaries::outside_passes(),
+    SecondariesInPasses => secondaries::in_passes(),
+    Subpasses => passes::subpasses(),
+    Suspended => passes::suspended(),
+    Multiview => passes::multiview(),
+    Submit2 => submits::submit2(),
+    SubmitChain => submits::submit_chain(),
+    LateSignal => submits::late_signal(),
+    ScratchArguments => arguments::scratch(),
+    DestroyedLayout => arguments::destroyed_layout(),
+    PushDescriptors => arguments::push_descriptors(),
+    OwnQueries => queries::run(),
+    Labels => labels::paths(),
+    UniqueLabels => labels::unique(),
+    LateNames => labels::late_names(),
+    InlineCode => pipelines::inline_code(),
+    Specialised => pipelines::specialised(),
+    Libraries => pipelines::libraries(),
+    ShaderObjects => pipelines::shader_objects(),
+    ModuleIdentifier => pipelines::module_identifier(),
+    PipelineBinary => pipelines::binary(),
+    Threads => devices::threads(),
+    Queues => devices::queues(),
+    TwoInstances => devices::two_instances(),
+    ReadOnlyChain => devices::read_only_chain(),
+    FirstVersion => devices::first_version(),
+    UnknownFunctions => devices::unknown_functions(),
+    Frames => frames::frames(),
+    HostCalls => frames::host_calls(),
+    SpawnedChild => processes::spawned_child(),
+    ForkedChild => processes::forked_child(),
+    ForkedExit => processes::forked_exit(),
+    NoCleanup => processes::no_cleanup(),
+    Stuck => processes::stuck(options.abort),
+    Endless => processes::endless(),
+}
+
+/// Runs commands once from a one-time buffer, and then many times from a reusable one: a
+/// profiler must treat the two differently.
+fn run_both_ways(gpu: &Gpu, commands: impl Fn(Cmd)) -> Result<()> {
+    submit_both_ways(|usage| gpu.record(usage, &commands), |&cmd| gpu.run(&[cmd]))
+}
+
+fn submit_both_ways<T>(
+    record: impl Fn(Usage) -> Result<T>,
+    mut submit: impl FnMut(&T) -> Result<()>,
+) -> Result<()> {
+    submit(&record(ONE_TIME)?)?;
+    let reusable = record(REUSABLE)?;
+    (1..RUNS).try_for_each(|_| submit(&reusable))
+}
+
+fn check(what: &str, found: &[u32], expected: &[u32]) -> Result<()> {
+    ensure!(found == expected, "the GPU gave {found:?} for {what}, not {expected:?}");
+    println!("{what} {found:?}");
+    Ok(())
+}
