@@ -13,6 +13,7 @@ pub mod locate;
 mod process;
 mod program;
 mod report;
+mod test_layer;
 mod validation;
 
 use std::io::Write;
@@ -21,6 +22,7 @@ pub use driver::Driver;
 pub use process::{Output, Running, wait_until};
 pub use program::{Profile, Program};
 pub use report::{Process, Report, Row};
+pub use test_layer::TestLayer;
 
 /// Gives up a test for want of something that `cargo xtask test` provides. In CI that fails it.
 pub fn skip<T>(reason: &str) -> Option<T> {
@@ -42,4 +44,17 @@ pub fn skip_anywhere<T>(reason: &str) -> Option<T> {
 pub fn gputime<S: AsRef<std::ffi::OsStr>>(args: impl IntoIterator<Item = S>) -> Option<Output> {
     let mut command = std::process::Command::new(locate::built("gputime")?);
     Some(Running::start(command.args(args)).finish())
+}
+
+/// The file in the trace of a single process.
+#[track_caller]
+pub fn only_file(trace: &std::path::Path) -> std::path::PathBuf {
+    let mut files: Vec<_> = trace.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+    assert_eq!(files.len(), 1, "{files:?}");
+    files.remove(0)
+}
+
+/// For [`Program::comparing`]: the output of `gputime-workload bench`, less the times in it.
+pub fn without_bench_times(text: &str) -> String {
+    text.split(',').filter(|field| !field.contains("_ns")).collect()
 }

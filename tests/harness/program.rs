@@ -1,13 +1,15 @@
 //! A program to run, and the comparison of its bare and profiled runs.
 
 use std::ffi::OsString;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use gputime_trace::{Reader, Record};
 use tempfile::TempDir;
 
 use crate::validation::{self, Log, Messages};
-use crate::{Driver, Output, Report, Running, locate, skip, skip_anywhere};
+use crate::{Driver, Output, Report, Running, TestLayer, locate, only_file, skip, skip_anywhere};
 
 /// The status with which a workload says that the device lacks a feature.
 const MISSING_FEATURE: i32 = 77;
@@ -76,9 +78,12 @@ impl Program {
         self
     }
 
-    /// Adds an explicit layer, which sits below the probe and above the validation layer.
-    pub fn layer(mut self, name: &str, manifest_folder: &Path) -> Self {
-        self.layers.push((name.into(), manifest_folder.into()));
+    pub fn with(mut self, layer: &TestLayer) -> Self {
+        if layer.is_above_probe() {
+            // The loader finds implicit layers here before those in the data folders.
+            return self.env("XDG_CONFIG_DIRS", layer.folder());
+        }
+        self.layers.push((layer.name().into(), layer.manifest_folder()));
         self
     }
 
@@ -164,7 +169,8 @@ impl Program {
             enable_layers(&mut command, &layers);
             log = Some(Log::attach(&mut command, scratch.path()));
         }
-        let output = Running::start(&mut command).finish();
+        let mut output = Running::start(&mut command).finish();
+        output.stdout = validation::without_notices(&output.stdout);
         let messages = log.map(Log::finish).unwrap_or_default();
         if output.status.code() == Some(MISSING_FEATURE) {
             let give_up = if self.may_lack_feature { skip_anywhere } else { skip };
@@ -208,6 +214,12 @@ impl Profile {
     #[track_caller]
     pub fn report_by(&self, keys: &str) -> Report {
         self.report_with(&["--by", keys])
+    }
+
+    /// The records of the trace's only file.
+    pub fn records(&self) -> Vec<Record> {
+        let mut reader = Reader::new(File::open(only_file(&self.trace)).unwrap()).unwrap();
+        std::iter::from_fn(|| reader.next_record().unwrap()).collect()
     }
 
     #[track_caller]

@@ -10,6 +10,12 @@ use crate::process::{Capture, wait_until};
 
 pub const LAYER: &str = "VK_LAYER_KHRONOS_validation";
 
+/// A program's standard output, less the line in which the layer says where it logs.
+pub fn without_notices(stdout: &str) -> String {
+    let lines = stdout.split_inclusive('\n');
+    lines.filter(|line| !line.starts_with("Validation Layer Info - Logging")).collect()
+}
+
 /// Collects what the layer says during one run, apart from the program's own output.
 pub struct Log {
     // A pipe, since the layer would truncate a file for every instance and every process.

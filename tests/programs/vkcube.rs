@@ -2,26 +2,46 @@ use std::process::Command;
 
 use gputime_tests::{Driver, Program, Running, locate};
 
+use super::witnessed;
+
 const FRAMES: u64 = 40;
 
-/// An X server on a free display, and the variable's value for it.
-fn start_display() -> Option<(Running, String)> {
+fn one_draw_a_frame(driver: Driver, mode: &str) -> Option<()> {
     let mut xvfb = Command::new(locate::on_path("Xvfb")?);
     let server = Running::start(xvfb.args(["-displayfd", "1", "-nolisten", "tcp", "-noreset"]));
     let display = format!(":{}", server.wait_for_lines(1)[0]);
-    Some((server, display))
-}
+    let vkcube = Program::new(locate::on_path("vkcube")?).args(["--c", &FRAMES.to_string()]);
+    let vkcube = vkcube.env("DISPLAY", display).env("WAYLAND_DISPLAY", "");
+    let run = witnessed(vkcube.driver(driver).mode(mode));
+    // Unlike a kill, this lets the server remove its socket.
+    server.signal(libc::SIGTERM);
+    server.finish();
 
-fn vkcube(driver: Driver, display: &str) -> Option<Program> {
-    let program = Program::new(locate::on_path("vkcube")?).args(["--c", &FRAMES.to_string()]);
-    Some(program.driver(driver).env("DISPLAY", display).env("WAYLAND_DISPLAY", ""))
+    let report = run?.report();
+    assert_eq!((report.count("draw"), report.frames), (FRAMES, Some(FRAMES)));
+    let timed: u64 = report.rows_of_kind("pass").map(|row| row.timed).sum();
+    let least = if mode == "command" { FRAMES } else { 1 };
+    assert!(timed >= least, "{:#}", report.json);
+    assert!(report.json["frame_time"]["p50_ns"].as_u64() > Some(0), "{:#}", report.json);
+    Some(())
 }
 
 #[test]
-fn both_software_stacks_run_under_validation() {
-    let Some((_server, display)) = start_display() else { return };
-    for driver in [Driver::Current, Driver::Old] {
-        let Some(output) = vkcube(driver, &display).and_then(|cube| cube.bare()) else { return };
-        assert!(format!("{output}").contains("llvmpipe"), "{output}");
-    }
+fn sampled() {
+    one_draw_a_frame(Driver::Current, "sample");
+}
+
+#[test]
+fn with_every_command_timed() {
+    one_draw_a_frame(Driver::Current, "command");
+}
+
+#[test]
+fn sampled_on_the_old_stack() {
+    one_draw_a_frame(Driver::Old, "sample");
+}
+
+#[test]
+fn with_every_command_timed_on_the_old_stack() {
+    one_draw_a_frame(Driver::Old, "command");
 }

@@ -1,4 +1,4 @@
-//! Counts commands as they are submitted, as lines of `KIND COUNT`.
+//! Counts commands as they are submitted in a profiled run, as lines of `KIND COUNT`.
 
 use std::collections::BTreeMap;
 use std::ffi::c_void;
@@ -37,7 +37,7 @@ fn recorded_in(cmd: Cmd) -> Tally {
 fn note(cmd: Cmd, kind: &'static str, forward: impl Fn()) {
     add(cmd, kind, 1);
     forward();
-    if kind == "transfer" && has_trick("hazard") {
+    if kind == "transfer" && has_trick("hazard-when-profiled") && is_profiled() {
         // The same write again, with no barrier between.
         forward();
     }
@@ -48,7 +48,14 @@ fn note(cmd: Cmd, kind: &'static str, forward: impl Fn()) {
     }
 }
 
+fn is_profiled() -> bool {
+    std::env::var_os("GPUTIME_TRACE").is_some()
+}
+
 fn write(counts: impl IntoIterator<Item = (&'static str, u64)>) {
+    if !is_profiled() {
+        return;
+    }
     let lines: String = counts.into_iter().map(|(kind, n)| format!("{kind} {n}\n")).collect();
     let mut file = File::options().create(true).append(true).open(FOLDER.join("tally")).unwrap();
     file.write_all(lines.as_bytes()).unwrap();
