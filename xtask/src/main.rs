@@ -3,6 +3,7 @@
 mod bench;
 mod bundle;
 mod demo;
+mod registry;
 mod setup;
 mod shell;
 mod test;
@@ -22,6 +23,8 @@ enum Task {
     Bench(Box<bench::Options>),
     /// Make target/gpu-bundle: the tests and benchmarks, for a GPU machine with no Rust
     GpuBundle,
+    /// Regenerate the probe's table of Vulkan commands
+    Registry(registry::Options),
 }
 
 fn main() -> ExitCode {
@@ -30,6 +33,7 @@ fn main() -> ExitCode {
         Task::Test(options) => test::run(&options),
         Task::Bench(options) => bench::run(&options),
         Task::GpuBundle => bundle::run(),
+        Task::Registry(options) => registry::run(&options),
     };
     if let Err(error) = &outcome {
         eprintln!("xtask: {error:#}");

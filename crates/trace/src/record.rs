@@ -195,7 +195,7 @@ pub struct Label {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pass {
     pub id: PassId,
-    /// The debug name of the render pass, its framebuffer or its first attachment.
+    /// The debug name of the render pass, or else of its framebuffer.
     pub name: Option<String>,
     /// The labels open when it began.
     pub label: Option<LabelId>,

@@ -22,6 +22,10 @@ impl Nanos {
     }
 }
 
+/// A reading of a GPU's clock, which has its own period and may wrap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Ticks(pub u64);
+
 /// One of the equal periods into which a process's time is cut. Counts are stored per slice, so
 /// a time window selects whole slices: counts and samples then cover the same commands.
 #[derive(

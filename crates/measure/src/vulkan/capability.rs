@@ -16,6 +16,7 @@ pub enum Untimed {
     NoHostReset,
     Video,
     DeviceGroup,
+    Unordered,
 }
 
 impl Untimed {
@@ -25,6 +26,7 @@ impl Untimed {
             Self::NoHostReset => "a transfer queue needs the hostQueryReset feature to be timed",
             Self::Video => "gputime does not time video and other special-purpose queues",
             Self::DeviceGroup => "the device spans several GPUs, whose clocks differ",
+            Self::Unordered => "the queue is internally synchronised, so its order is unknown",
         }
     }
 
@@ -35,6 +37,7 @@ impl Untimed {
             }
             Self::Video => "use the vendor's tool for this engine",
             Self::DeviceGroup => "run the program on one GPU",
+            Self::Unordered => "create the queue without that flag",
         }
     }
 }

@@ -1,0 +1,173 @@
+//! Brings the readings of one execution of some markers to the host, without waiting.
+
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::{Arc, OnceLock};
+use std::{mem, ptr};
+
+use gputime_trace::Ticks;
+use vulkanalia::vk;
+
+use super::marker::Span;
+use super::pool::RESULT_BYTES;
+use super::{Markers, Readout};
+
+/// Stands in both halves of a result until the GPU has copied it.
+const UNWRITTEN: u32 = u32::MAX;
+
+pub enum Readings<'a> {
+    Pending,
+    /// One per marker, in order.
+    Ready(&'a [Ticks]),
+    /// The device was lost, or the markers ran again before this execution had finished.
+    Lost,
+}
+
+pub struct Readback {
+    spans: Vec<Span>,
+    outcome: OnceLock<Option<Vec<Ticks>>>,
+}
+
+impl Readback {
+    /// Prepares for one execution of `markers`. The readings of their last one are saved first.
+    ///
+    /// # Safety
+    /// None of the markers may be pending. The batch that runs them must start with
+    /// [`Self::record_before`] and end with [`Self::record_after`].
+    pub unsafe fn new(markers: Markers) -> Arc<Self> {
+        let this = Arc::new(Self { spans: markers.spans, outcome: OnceLock::new() });
+        for span in &this.spans {
+            let last = mem::replace(&mut *span.block.reader.lock(), Arc::downgrade(&this));
+            if let Some(last) = last.upgrade().filter(|last| !Arc::ptr_eq(last, &this)) {
+                last.outcome.get_or_init(|| last.read().ok().flatten());
+            }
+        }
+        for &Span { ref block, first_query, markers, queries } in &this.spans {
+            let gpu = &block.pool.gpu;
+            // SAFETY: the queries are the block's own, and idle.
+            unsafe {
+                match block.pool.readout {
+                    Readout::Copied => (block.result_words(first_query, markers).as_flattened())
+                        .iter()
+                        .for_each(|word| word.store(UNWRITTEN, Release)),
+                    Readout::Host => {
+                        let reset = gpu.commands.reset_query_pool;
+                        reset(gpu.handle, block.slab.queries, first_query, queries);
+                    }
+                }
+            }
+        }
+        this
+    }
+
+    fn copied_spans(&self) -> impl Iterator<Item = &Span> {
+        self.spans.iter().filter(|span| span.block.pool.readout == Readout::Copied)
+    }
+
+    /// # Safety
+    /// `buffer` must be recording outside a render pass, and run before all the markers.
+    pub unsafe fn record_before(&self, buffer: vk::CommandBuffer) {
+        for Span { block, first_query, queries, .. } in self.copied_spans() {
+            let reset = block.pool.gpu.commands.cmd_reset_query_pool;
+            // SAFETY: the caller vouches for the buffer.
+            unsafe { reset(buffer, block.slab.queries, *first_query, *queries) };
+        }
+    }
+
+    /// # Safety
+    /// `buffer` must be recording outside a render pass, and run after all the markers.
+    pub unsafe fn record_after(&self, buffer: vk::CommandBuffer) {
+        let flags = vk::QueryResultFlags::_64 | vk::QueryResultFlags::WAIT;
+        for &Span { ref block, first_query: first, markers, .. } in self.copied_spans() {
+            let (copy, slab) = (block.pool.gpu.commands.cmd_copy_query_pool_results, block.slab);
+            let offset = u64::from(first) * RESULT_BYTES;
+            // SAFETY: the caller vouches for the buffer, and for each query being written.
+            unsafe {
+                copy(
+                    buffer,
+                    slab.queries,
+                    first,
+                    markers,
+                    slab.results,
+                    offset,
+                    RESULT_BYTES,
+                    flags,
+                );
+            }
+        }
+        if let Some(span) = self.copied_spans().next() {
+            let visible = vk::MemoryBarrier {
+                src_access_mask: vk::AccessFlags::TRANSFER_WRITE,
+                dst_access_mask: vk::AccessFlags::HOST_READ,
+                ..Default::default()
+            };
+            let (from, to) = (vk::PipelineStageFlags::TRANSFER, vk::PipelineStageFlags::HOST);
+            let (barrier, none) =
+                (span.block.pool.gpu.commands.cmd_pipeline_barrier, vk::DependencyFlags::empty());
+            // SAFETY: the caller vouches for the buffer.
+            unsafe { barrier(buffer, from, to, none, 1, &visible, 0, ptr::null(), 0, ptr::null()) };
+        }
+    }
+
+    pub fn poll(&self) -> Readings<'_> {
+        // A read that races with the next execution loses to the outcome saved before it.
+        if self.outcome.get().is_none()
+            && let Some(outcome) = self.read().transpose()
+        {
+            let _ = self.outcome.set(outcome.ok());
+        }
+        match self.outcome.get() {
+            None => Readings::Pending,
+            Some(Some(readings)) => Readings::Ready(readings),
+            Some(None) => Readings::Lost,
+        }
+    }
+
+    fn read(&self) -> Result<Option<Vec<Ticks>>, vk::Result> {
+        // The last marker is the likeliest to be missing.
+        if let Some(last) = self.spans.last()
+            && !read_span(last, &mut Vec::new())?
+        {
+            return Ok(None);
+        }
+        let mut readings = Vec::new();
+        for span in &self.spans {
+            if !read_span(span, &mut readings)? {
+                return Ok(None);
+            }
+        }
+        Ok(Some(readings.into_iter().map(Ticks).collect()))
+    }
+}
+
+/// Appends the span's readings. Returns whether all were there.
+fn read_span(span: &Span, readings: &mut Vec<u64>) -> Result<bool, vk::Result> {
+    let &Span { ref block, first_query, markers, .. } = span;
+    if block.pool.readout == Readout::Copied {
+        // SAFETY: the queries are the block's own.
+        for result in unsafe { block.result_words(first_query, markers) } {
+            let halves = result.each_ref().map(|half| half.load(Acquire));
+            if halves.contains(&UNWRITTEN) {
+                return Ok(false);
+            }
+            readings.push(u64::from(halves[1]) << 32 | u64::from(halves[0]));
+        }
+        return Ok(true);
+    }
+    let start = readings.len();
+    readings.resize(start + markers as usize, 0);
+    let (gpu, out) = (&block.pool.gpu, &mut readings[start..]);
+    // SAFETY: `out` has room for each query, and without the wait flag the call returns at once.
+    let result = unsafe {
+        (gpu.commands.get_query_pool_results)(
+            gpu.handle,
+            block.slab.queries,
+            first_query,
+            markers,
+            size_of_val(out),
+            out.as_mut_ptr().cast(),
+            RESULT_BYTES,
+            vk::QueryResultFlags::_64,
+        )
+    };
+    super::checked(result).map(|()| result == vk::Result::SUCCESS)
+}

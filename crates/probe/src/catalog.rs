@@ -1,0 +1,256 @@
+//! The programs, sites, passes and submission classes seen so far.
+//!
+//! Entries are never freed, so hooks and the collector share them by plain reference. Each kind
+//! has a limit, past which new ones are folded together.
+
+use std::ptr::{self, NonNull};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
+
+use gputime_trace as trace;
+use gputime_trace::{Api, ClassId, Kind, ProgramId, Shader, SiteId, SizeClass};
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use crate::handle_map::HandleMap;
+use crate::sampler::{Purpose, Rate, Sampler};
+
+const MAX_PROGRAMS: u32 = 200_000;
+const MAX_PASS_SITES: u32 = 4096;
+const MAX_CLASSES: u32 = 1024;
+
+/// What a program is, apart from the API object that holds it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Identity {
+    pub name: Option<String>,
+    pub hash: u64,
+    pub shaders: Vec<Shader>,
+}
+
+impl Identity {
+    pub fn named(name: &str) -> Self {
+        Self {
+            name: Some(name.into()),
+            hash: xxh3_64_with_seed(name.as_bytes(), 0),
+            shaders: vec![],
+        }
+    }
+}
+
+pub struct Program {
+    sites: [AtomicPtr<Site>; SizeClass::COUNT],
+    pub id: ProgramId,
+    identity: Mutex<Identity>,
+    in_trace: AtomicBool,
+}
+
+impl Program {
+    fn leak(id: u32, identity: Identity) -> &'static Self {
+        Box::leak(Box::new(Self {
+            sites: [const { AtomicPtr::new(ptr::null_mut()) }; SizeClass::COUNT],
+            id: ProgramId(id),
+            identity: Mutex::new(identity),
+            in_trace: AtomicBool::new(false),
+        }))
+    }
+
+    #[inline]
+    pub fn known_site(&self, size: SizeClass) -> Option<&'static Site> {
+        // SAFETY: sites are leaked.
+        unsafe { self.sites[size.index()].load(Acquire).as_ref() }
+    }
+
+    /// Names a program after commands were recorded with it. Fails once the trace has it.
+    pub fn rename(&self, name: Option<String>) -> bool {
+        let mut identity = self.identity.lock();
+        let unseen = !self.in_trace.load(Relaxed);
+        if unseen {
+            identity.name = name;
+        }
+        unseen
+    }
+
+    pub fn record(&self) -> trace::Program {
+        let identity = self.identity.lock();
+        self.in_trace.store(true, Relaxed);
+        let Identity { name, hash, shaders } = identity.clone();
+        trace::Program { id: self.id, name, hash, shaders }
+    }
+}
+
+pub struct Site {
+    pub rate: Rate,
+    /// One bit, for the signature of the work that holds this site.
+    pub signature: u64,
+    pub program: &'static Program,
+    pub record: trace::Site,
+}
+
+/// Render passes that share a rate.
+pub struct PassSite {
+    pub rate: Rate,
+    pub signature: u64,
+    pub name: Option<String>,
+    pub width: u32,
+    pub height: u32,
+}
+
+/// Submissions that hold the same sites and about as many commands, and so take about as long.
+pub struct Class {
+    pub id: ClassId,
+    pub span: Rate,
+    pub twin: Rate,
+}
+
+/// Leaked values by hash, read without a lock.
+struct Interned<T> {
+    map: Box<HandleMap<T>>,
+    count: AtomicU32,
+    adding: Mutex<()>,
+}
+
+impl<T> Interned<T> {
+    fn new() -> Self {
+        Self { map: HandleMap::boxed(), count: AtomicU32::new(0), adding: Mutex::new(()) }
+    }
+
+    fn get(&self, hash: u64) -> Option<&'static T> {
+        // SAFETY: values are leaked.
+        self.map.get(hash | 1).map(|value| unsafe { value.as_ref() })
+    }
+
+    /// `make` gets the number of earlier values. Returns `None` when there are `limit` already.
+    fn get_or_add(
+        &self,
+        hash: u64,
+        limit: u32,
+        make: impl FnOnce(u32) -> &'static T,
+    ) -> Option<&'static T> {
+        self.get(hash).or_else(|| {
+            let _adding = (self.count.load(Relaxed) < limit).then(|| self.adding.lock())?;
+            self.get(hash).or_else(|| {
+                let value = make(self.count.fetch_add(1, Relaxed));
+                self.map.insert(hash | 1, NonNull::from(value));
+                Some(value)
+            })
+        })
+    }
+}
+
+pub struct Catalog {
+    sampler: &'static Sampler,
+    program_count: AtomicU32,
+    site_count: AtomicU32,
+    /// Programs whose objects were destroyed, kept for the next object just like them.
+    released: Mutex<FxHashMap<Identity, Vec<&'static Program>>>,
+    shared_programs: Interned<Program>,
+    pass_sites: Interned<PassSite>,
+    classes: Interned<Class>,
+    /// Governs twins of reusable secondary work inside work that is used once.
+    pub nested_twins: Rate,
+    other_programs: &'static Program,
+    other_passes: &'static PassSite,
+    other_classes: Vec<Class>,
+}
+
+impl Catalog {
+    pub fn new(sampler: &'static Sampler) -> Self {
+        Self {
+            sampler,
+            program_count: AtomicU32::new(1),
+            site_count: AtomicU32::new(0),
+            released: Mutex::default(),
+            shared_programs: Interned::new(),
+            pass_sites: Interned::new(),
+            classes: Interned::new(),
+            nested_twins: sampler.new_rate(Purpose::Twin),
+            other_programs: Program::leak(0, Identity::named("(other pipelines)")),
+            other_passes: new_pass_site(sampler, 0, Some("(other passes)"), 0, 0),
+            other_classes: (0..=u64::BITS)
+                .map(|size| new_class(sampler, MAX_CLASSES + size))
+                .collect(),
+        }
+    }
+
+    /// A program for one live object. Give it back with [`Self::release`].
+    pub fn acquire(&self, identity: &Identity) -> &'static Program {
+        let released = self.released.lock().get_mut(identity).and_then(Vec::pop);
+        released.unwrap_or_else(|| self.new_program(identity.clone()))
+    }
+
+    pub fn release(&self, program: &'static Program) {
+        if !ptr::eq(program, self.other_programs) {
+            let identity = program.identity.lock().clone();
+            self.released.lock().entry(identity).or_default().push(program);
+        }
+    }
+
+    /// A program that no one object holds, such as a fixed operation or a set of shaders.
+    pub fn shared_program(
+        &self,
+        key: u64,
+        describe: impl FnOnce() -> Identity,
+    ) -> &'static Program {
+        let make = |_| self.new_program(describe());
+        self.shared_programs.get_or_add(key, MAX_PROGRAMS, make).unwrap_or(self.other_programs)
+    }
+
+    fn new_program(&self, identity: Identity) -> &'static Program {
+        let next = |count| (count < MAX_PROGRAMS).then_some(count + 1);
+        let id = self.program_count.fetch_update(Relaxed, Relaxed, next);
+        id.map_or(self.other_programs, |id| Program::leak(id, identity))
+    }
+
+    pub fn site(
+        &self,
+        api: Api,
+        kind: Kind,
+        program: &'static Program,
+        size: SizeClass,
+    ) -> &'static Site {
+        if let Some(site) = program.known_site(size) {
+            return site;
+        }
+        let id = SiteId(self.site_count.fetch_add(1, Relaxed));
+        let site = Box::leak(Box::new(Site {
+            rate: self.sampler.new_rate(Purpose::Command),
+            signature: 1 << (id.0 % u64::BITS),
+            program,
+            record: trace::Site { id, api, kind, program: program.id, size },
+        }));
+        let slot = &program.sites[size.index()];
+        let _ = slot.compare_exchange(ptr::null_mut(), site, AcqRel, Acquire);
+        program.known_site(size).unwrap_or(site)
+    }
+
+    pub fn pass_site(&self, name: Option<&str>, width: u32, height: u32) -> &'static PassSite {
+        let extent = u64::from(width) << 32 | u64::from(height);
+        let hash = xxh3_64_with_seed(name.unwrap_or_default().as_bytes(), extent);
+        let make = |index| new_pass_site(self.sampler, index, name, width, height);
+        self.pass_sites.get_or_add(hash, MAX_PASS_SITES, make).unwrap_or(self.other_passes)
+    }
+
+    pub fn class(&'static self, signature: u64, commands: u64) -> &'static Class {
+        let size = SizeClass::of(commands).index();
+        let hash = xxh3_64_with_seed(&signature.to_le_bytes(), size as u64);
+        let make = |id| &*Box::leak(Box::new(new_class(self.sampler, id)));
+        self.classes.get_or_add(hash, MAX_CLASSES, make).unwrap_or(&self.other_classes[size])
+    }
+}
+
+fn new_pass_site(
+    sampler: &Sampler,
+    index: u32,
+    name: Option<&str>,
+    width: u32,
+    height: u32,
+) -> &'static PassSite {
+    let (rate, signature) = (sampler.new_rate(Purpose::Span), 1 << (63 - index % u64::BITS));
+    Box::leak(Box::new(PassSite { rate, signature, name: name.map(Into::into), width, height }))
+}
+
+fn new_class(sampler: &Sampler, id: u32) -> Class {
+    let (span, twin) = (sampler.new_rate(Purpose::Span), sampler.new_rate(Purpose::Twin));
+    Class { id: ClassId(id), span, twin }
+}

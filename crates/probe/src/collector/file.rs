@@ -1,0 +1,42 @@
+//! This process's file in the trace directory.
+
+use std::hash::{BuildHasher, RandomState};
+use std::io::{self, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+
+use gputime_trace::{FILE_EXTENSION, Process, file_header};
+
+use crate::os;
+
+pub struct TraceFile {
+    path: PathBuf,
+    /// The bytes known to be sound, once the file exists.
+    length: Option<u64>,
+}
+
+impl TraceFile {
+    pub fn new(directory: &Path, process: &Process) -> Self {
+        let host = process.host.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+        // Process ids repeat after `exec` and in containers.
+        let suffix = RandomState::new().hash_one(process.started_unix_ns) as u32;
+        let name = format!("{host}-{}-{suffix:08x}.{FILE_EXTENSION}", process.pid);
+        Self { path: directory.join(name), length: None }
+    }
+
+    /// Adds all of `chunks`, or nothing.
+    ///
+    /// The file is opened anew each time. A descriptor kept open could be closed by the program
+    /// and its number reused, and we would then write into one of the program's own files.
+    pub fn append(&mut self, chunks: &[u8]) -> io::Result<()> {
+        let mut file = os::open_trace_file(&self.path, self.length.is_none())?;
+        let length = *self.length.get_or_insert(0);
+        let header = if length == 0 { file_header() } else { Vec::new() };
+        file.seek(SeekFrom::Start(length))?;
+        let written = file.write_all(&header).and_then(|()| file.write_all(chunks));
+        match written {
+            Ok(()) => self.length = Some(length + (header.len() + chunks.len()) as u64),
+            Err(_) => drop(file.set_len(length)),
+        }
+        written
+    }
+}

@@ -1,0 +1,128 @@
+//! The thread that turns submissions into records, and writes them.
+
+mod clock;
+mod counts;
+mod file;
+mod ledger;
+mod marker_cost;
+mod queue;
+mod segment;
+mod timings;
+mod walk;
+
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use gputime_trace::Process;
+use parking_lot::{Condvar, Mutex};
+
+use crate::sampler::Planner;
+use crate::session::Session;
+use crate::submission::Device;
+use file::TraceFile;
+use ledger::Ledger;
+
+const POLL_PERIOD: Duration = Duration::from_millis(20);
+const WRITE_PERIOD: Duration = Duration::from_millis(75);
+
+/// How long a stalled disk may hold up the program's exit.
+const FLUSH_PATIENCE: Duration = Duration::from_secs(5);
+
+#[derive(Default)]
+struct Flushes {
+    asked: u64,
+    done: u64,
+    /// The last one that we tired of waiting for. Nothing waits again until it is done.
+    given_up: u64,
+}
+
+pub struct Collector {
+    ledger: Mutex<Ledger>,
+    /// Only our thread writes, since it alone has signals blocked.
+    file: Mutex<TraceFile>,
+    flushes: Mutex<Flushes>,
+    flushes_changed: Condvar,
+}
+
+impl Collector {
+    pub fn new(directory: &Path, process: Process) -> io::Result<Self> {
+        Ok(Self {
+            file: Mutex::new(TraceFile::new(directory, &process)),
+            ledger: Mutex::new(Ledger::new(process)?),
+            flushes: Mutex::default(),
+            flushes_changed: Condvar::new(),
+        })
+    }
+
+    pub fn run(&self, session: &Session) {
+        let mut planner = Planner::default();
+        let (mut last_plan, mut next_write) = (session.now(), Instant::now());
+        loop {
+            let flush = self.sleep();
+            session.guard(|| {
+                if flush.is_none() {
+                    let mut ledger = self.ledger.lock();
+                    // The drivers may be shutting down. The lock orders this after the last flush.
+                    if session.is_exiting() {
+                        return;
+                    }
+                    ledger.collect(session);
+                    drop(ledger);
+                    let now = session.now();
+                    planner.plan(session.sampler, now.since(last_plan));
+                    last_plan = now;
+                }
+                if (flush.is_some() || Instant::now() >= next_write) && self.write(session) {
+                    next_write = Instant::now() + WRITE_PERIOD;
+                }
+            });
+            if let Some(flush) = flush {
+                self.flushes.lock().done = flush;
+                self.flushes_changed.notify_all();
+            }
+        }
+    }
+
+    /// Waits until the next poll is due, or returns the number of a flush that was asked for.
+    fn sleep(&self) -> Option<u64> {
+        let mut flushes = self.flushes.lock();
+        let idle = |flushes: &mut Flushes| flushes.asked == flushes.done;
+        self.flushes_changed.wait_while_for(&mut flushes, idle, POLL_PERIOD);
+        (!idle(&mut flushes)).then_some(flushes.asked)
+    }
+
+    /// Returns whether there was anything to write.
+    fn write(&self, session: &Session) -> bool {
+        let Some(batch) = self.ledger.lock().take_batch(session) else {
+            return false;
+        };
+        if let Err(error) = self.file.lock().append(&batch.bytes) {
+            self.ledger.lock().write_failed(batch, &error);
+        }
+        true
+    }
+
+    /// Collects on the calling thread, then waits for ours to write.
+    pub fn flush(&self, session: &Session, closing: Option<&Arc<Device>>) {
+        let mut ledger = self.ledger.lock();
+        session.guard(|| ledger.collect(session));
+        if let Some(device) = closing {
+            ledger.forget(device);
+        }
+        ledger.mark_changed();
+        drop(ledger);
+
+        let mut flushes = self.flushes.lock();
+        let patience =
+            if flushes.done < flushes.given_up { Duration::ZERO } else { FLUSH_PATIENCE };
+        flushes.asked += 1;
+        let ours = flushes.asked;
+        self.flushes_changed.notify_all();
+        self.flushes_changed.wait_while_for(&mut flushes, |flushes| flushes.done < ours, patience);
+        if flushes.done < ours {
+            flushes.given_up = ours;
+        }
+    }
+}

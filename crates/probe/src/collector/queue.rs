@@ -1,0 +1,159 @@
+//! Follows one queue's submissions until they have finished.
+
+use std::collections::VecDeque;
+use std::mem;
+use std::sync::Arc;
+
+use gputime_trace::{KeyId, LossCause, Nanos, Ticks, Unfinished};
+
+use super::clock::GpuClock;
+use super::segment::Segment;
+use super::timings::{Finished, Instruments};
+use super::walk::{self, OpenLabels, Role};
+use crate::inbox::Inbox;
+use crate::session::Session;
+use crate::submission::{self, Readings, Submission};
+
+/// Past this, a queue's unfinished submissions are counted but not followed.
+const MAX_PENDING: usize = 100_000;
+
+/// How much of what is in flight is listed.
+const LISTED_PER_QUEUE: usize = 8;
+const LISTED_COMMANDS: usize = 16;
+
+const RECALIBRATE_AFTER: Nanos = Nanos(2_000_000_000);
+
+/// Readings that have not come this long after their submission finished never will.
+const READINGS_OVERDUE: Nanos = Nanos(1_000_000_000);
+
+struct Pending {
+    submission: Submission,
+    labels: OpenLabels,
+    known_finished_since: Option<Nanos>,
+}
+
+pub struct QueueLedger {
+    pub queue: Arc<submission::Queue>,
+    /// The labels that the next submission starts with.
+    pub labels: OpenLabels,
+    pending: VecDeque<Pending>,
+    instruments: Instruments,
+    next_calibration: Nanos,
+}
+
+impl QueueLedger {
+    pub fn new(queue: &Arc<submission::Queue>) -> Self {
+        let clock = GpuClock::new(queue.device.tick_ns, queue.timestamp_bits);
+        Self {
+            queue: queue.clone(),
+            labels: OpenLabels::default(),
+            pending: VecDeque::new(),
+            instruments: Instruments { clock, marker_costs: Default::default() },
+            next_calibration: Nanos(0),
+        }
+    }
+
+    /// Takes a counted submission, and the labels that it leaves open.
+    pub fn follow(&mut self, submission: Submission, labels_after: OpenLabels) {
+        let labels = mem::replace(&mut self.labels, labels_after);
+        if self.pending.len() < MAX_PENDING || submission.bracket.is_some() {
+            self.pending.push_back(Pending { submission, labels, known_finished_since: None });
+        }
+    }
+
+    /// The submissions whose markers have not been read.
+    pub fn unread(&self) -> u64 {
+        self.pending.iter().filter(|one| one.submission.bracket.is_some()).count() as u64
+    }
+
+    /// Writes the samples of finished submissions, and returns whether any finished. A queue
+    /// finishes its work in order.
+    pub fn poll(&mut self, session: &Session, segment: &mut Segment, losses: &mut Inbox) -> bool {
+        let pending_before = self.pending.len();
+        while let Some(index) = self.pending.iter().position(|one| one.submission.bracket.is_some())
+        {
+            let Pending { submission, known_finished_since, .. } = &mut self.pending[index];
+            if self.queue.has_finished(submission.serial) {
+                known_finished_since.get_or_insert_with(|| session.now());
+            }
+            let overdue =
+                known_finished_since.is_some_and(|at| session.now().since(at) > READINGS_OVERDUE);
+            match submission.bracket.as_ref().map(|bracket| bracket.readback.poll()) {
+                Some(Readings::Ready(readings)) => {
+                    let spoilt = self.write_samples(session, segment, index, &readings);
+                    losses.add_loss(LossCause::BadTimestamps, spoilt);
+                }
+                Some(Readings::Pending) if overdue => losses.add_loss(LossCause::BadTimestamps, 1),
+                Some(Readings::DeviceLost) => {
+                    // It stays on the list of what was in flight.
+                    submission.bracket = None;
+                    losses.add_loss(LossCause::DeviceLost, 1);
+                    continue;
+                }
+                _ => break,
+            }
+            self.pending.drain(..=index);
+        }
+        let done = |one: &&Pending| {
+            one.submission.bracket.is_none() && self.queue.has_finished(one.submission.serial)
+        };
+        let done = self.pending.iter().take_while(done).count();
+        self.pending.drain(..done);
+        self.pending.len() != pending_before
+    }
+
+    fn write_samples(
+        &mut self,
+        session: &Session,
+        segment: &mut Segment,
+        index: usize,
+        readings: &[Ticks],
+    ) -> u64 {
+        let seen = session.now();
+        if seen >= self.next_calibration {
+            self.next_calibration = Nanos(seen.0 + RECALIBRATE_AFTER.0);
+            if let Some(ticks) = self.queue.device.read_clock.as_ref().and_then(|read| read()) {
+                self.instruments.clock.calibrate(ticks, Nanos(seen.0.midpoint(session.now().0)));
+            }
+        }
+        let Pending { submission, labels, .. } = &self.pending[index];
+        submission.bracket.as_ref().map_or(0, |bracket| {
+            let finished = Finished { submission, bracket, labels, readings, seen };
+            finished.write(segment, &mut self.instruments, session.sampler)
+        })
+    }
+
+    pub fn in_flight(&self, segment: &mut Segment) -> Vec<Unfinished> {
+        let unfinished = |one: &&Pending| !self.queue.has_finished(one.submission.serial);
+        let mut unfinished = self.pending.iter().filter(unfinished);
+        let mut listed: Vec<_> =
+            unfinished.by_ref().take(LISTED_PER_QUEUE).map(|one| one.describe(segment)).collect();
+        if let Some(last) = listed.last_mut() {
+            last.followed_by = unfinished.count() as u64;
+        }
+        listed
+    }
+}
+
+impl Pending {
+    fn describe(&self, segment: &mut Segment) -> Unfinished {
+        let submission = &self.submission;
+        let mut commands: Vec<(KeyId, u64)> = Vec::new();
+        walk::walk(segment, submission, &self.labels, |item| {
+            if let Some((_, count)) = commands.iter_mut().find(|(key, _)| *key == item.key) {
+                *count += item.count;
+            } else if item.role != Role::Pass && commands.len() < LISTED_COMMANDS {
+                commands.push((item.key, item.count));
+            }
+        });
+        Unfinished {
+            queue: segment.queue(&submission.queue),
+            submitted: submission.submitted,
+            frame: submission.frame,
+            waits_on_semaphore: submission.waits_on_semaphore,
+            commands,
+            command_count: submission.work.iter().map(|work| work.commands).sum(),
+            followed_by: 0,
+        }
+    }
+}

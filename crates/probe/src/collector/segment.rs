@@ -1,0 +1,197 @@
+//! The segment being written: its records, and the definitions that it holds so far.
+//!
+//! Labels, passes and keys are numbered per segment. Starting a new one forgets them all, so
+//! labels that never repeat cost no memory.
+
+use std::sync::Arc;
+use std::{io, mem, ptr};
+
+use gputime_trace::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::marker_cost::Estimate;
+use crate::catalog::{self, PassSite};
+use crate::submission;
+
+const MAX_DEFINITIONS: usize = 100_000;
+const MAX_BYTES: usize = 4 << 20;
+
+/// Where in a submission something stands.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Place {
+    pub queue: QueueId,
+    pub class: ClassId,
+    pub label: Option<LabelId>,
+    pub pass: Option<PassId>,
+}
+
+/// A pass site's address, the labels open round the pass, its first program, and its opacity.
+type PassKey = (usize, Option<LabelId>, Option<ProgramId>, bool);
+
+#[derive(Default)]
+struct Definitions {
+    devices: FxHashSet<DeviceId>,
+    queues: FxHashMap<QueueId, Option<String>>,
+    programs: FxHashSet<ProgramId>,
+    sites: FxHashSet<SiteId>,
+    threads: FxHashMap<ThreadId, String>,
+    marker_costs: FxHashMap<(QueueId, bool), Estimate>,
+    labels: FxHashMap<Option<LabelId>, FxHashMap<Arc<[u8]>, LabelId>>,
+    label_texts: Vec<Arc<[u8]>>,
+    passes: FxHashMap<PassKey, PassId>,
+    keys: FxHashMap<(Subject, Place), KeyId>,
+}
+
+/// Encoded records, ready to be written.
+pub struct Batch {
+    pub bytes: Vec<u8>,
+    pub records: u64,
+}
+
+pub struct Segment {
+    process: Process,
+    encoder: Encoder,
+    defined: Definitions,
+    opened: bool,
+    bytes: usize,
+    untaken_records: u64,
+    /// Records that could not be encoded, and why the last one could not.
+    pub refused: Option<(u64, io::Error)>,
+}
+
+impl Segment {
+    pub fn new(process: Process) -> io::Result<Self> {
+        Ok(Self {
+            process,
+            encoder: Encoder::new()?,
+            defined: Definitions::default(),
+            opened: false,
+            bytes: 0,
+            untaken_records: 0,
+            refused: None,
+        })
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.bytes > MAX_BYTES
+            || self.defined.keys.len() + self.defined.label_texts.len() > MAX_DEFINITIONS
+    }
+
+    /// Every id handed out so far becomes void.
+    pub fn start_next(&mut self) {
+        (self.defined, self.opened, self.bytes) = (Definitions::default(), false, 0);
+    }
+
+    pub fn push(&mut self, record: Record) {
+        if !mem::replace(&mut self.opened, true) {
+            self.push(Record::Process(self.process.clone()));
+        }
+        self.untaken_records += 1;
+        if let Err(error) = self.encoder.push(&record) {
+            self.refuse(1, error);
+        }
+    }
+
+    fn refuse(&mut self, records: u64, error: io::Error) {
+        let earlier = self.refused.take().map_or(0, |(count, _)| count);
+        self.refused = Some((earlier + records, error));
+    }
+
+    pub fn take(&mut self) -> Batch {
+        let records = mem::take(&mut self.untaken_records);
+        let bytes = self.encoder.take().map_err(|error| self.refuse(records, error));
+        let bytes = bytes.unwrap_or_default();
+        self.bytes += bytes.len();
+        Batch { bytes, records }
+    }
+
+    pub fn queue(&mut self, queue: &submission::Queue) -> QueueId {
+        if self.defined.devices.insert(queue.device.record.id) {
+            self.push(Record::Device(queue.device.record.clone()));
+        }
+        let record = queue.record.lock();
+        if self.defined.queues.get(&record.id) != Some(&record.name) {
+            self.defined.queues.insert(record.id, record.name.clone());
+            self.push(Record::Queue(record.clone()));
+        }
+        record.id
+    }
+
+    pub fn name_thread(&mut self, thread: Thread) {
+        if self.defined.threads.get(&thread.id) != Some(&thread.name) {
+            self.defined.threads.insert(thread.id, thread.name.clone());
+            self.push(Record::Thread(thread));
+        }
+    }
+
+    pub fn marker_cost(&mut self, queue: QueueId, in_pass: bool, estimate: Estimate) {
+        if self.defined.marker_costs.insert((queue, in_pass), estimate) != Some(estimate) {
+            let Estimate { cost_ns, uncertainty_ns } = estimate;
+            self.push(Record::MarkerCost(MarkerCost { queue, in_pass, cost_ns, uncertainty_ns }));
+        }
+    }
+
+    fn program(&mut self, program: &catalog::Program) -> ProgramId {
+        if self.defined.programs.insert(program.id) {
+            self.push(Record::Program(program.record()));
+        }
+        program.id
+    }
+
+    pub fn label(&mut self, parent: Option<LabelId>, text: &[u8]) -> LabelId {
+        let siblings = self.defined.labels.entry(parent).or_default();
+        if let Some(&id) = siblings.get(text) {
+            return id;
+        }
+        let (id, shared) =
+            (LabelId(self.defined.label_texts.len() as u32), Arc::<[u8]>::from(text));
+        siblings.insert(shared.clone(), id);
+        self.defined.label_texts.push(shared);
+        self.push(Record::Label(Label { id, parent, text: String::from_utf8_lossy(text).into() }));
+        id
+    }
+
+    pub fn label_text(&self, id: LabelId) -> Arc<[u8]> {
+        self.defined.label_texts[id.0 as usize].clone()
+    }
+
+    pub fn pass(
+        &mut self,
+        site: &'static PassSite,
+        label: Option<LabelId>,
+        first_program: Option<&catalog::Program>,
+        opaque: bool,
+    ) -> PassId {
+        let first_program = first_program.map(|program| self.program(program));
+        let key = (ptr::from_ref(site).addr(), label, first_program, opaque);
+        let next = PassId(self.defined.passes.len() as u32);
+        let id = *self.defined.passes.entry(key).or_insert(next);
+        if id == next {
+            let (name, width, height) = (site.name.clone(), site.width, site.height);
+            self.push(Record::Pass(Pass { id, name, label, width, height, first_program, opaque }));
+        }
+        id
+    }
+
+    pub fn command_key(&mut self, site: &catalog::Site, place: Place) -> KeyId {
+        let subject = Subject::Command(site.record.id);
+        if let Some(&id) = self.defined.keys.get(&(subject, place)) {
+            return id;
+        }
+        if self.defined.sites.insert(site.record.id) {
+            self.program(site.program);
+            self.push(Record::Site(site.record.clone()));
+        }
+        self.key(subject, place)
+    }
+
+    pub fn key(&mut self, subject: Subject, place: Place) -> KeyId {
+        let next = KeyId(self.defined.keys.len() as u32);
+        let id = *self.defined.keys.entry((subject, place)).or_insert(next);
+        if id == next {
+            let Place { queue, class, label, pass } = place;
+            self.push(Record::Key(Key { id, subject, queue, class, label, pass }));
+        }
+        id
+    }
+}

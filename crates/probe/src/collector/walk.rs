@@ -1,0 +1,176 @@
+//! Walks a submission's work, giving each command and pass its key and its markers.
+
+use std::sync::Arc;
+
+use gputime_trace::{KeyId, LabelId, Subject};
+
+use super::segment::{Place, Segment};
+use crate::catalog::{PassSite, Site};
+use crate::sampler::Rate;
+use crate::submission::Submission;
+use crate::work::{MAX_LABEL_DEPTH, Opening, Step, Work};
+
+/// Labels that earlier command buffers on a queue left open.
+#[derive(Clone, Default)]
+pub struct OpenLabels {
+    texts: Vec<Arc<[u8]>>,
+    too_deep: u64,
+}
+
+/// Where a timed item's markers lie among the submission's readings.
+#[derive(Clone, Copy)]
+pub struct Marks {
+    pub opening: Opening,
+    pub start: usize,
+    pub end: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Pass,
+    Command { in_pass: bool, unfenced_sides: u8 },
+}
+
+pub struct Item {
+    pub key: KeyId,
+    pub rate: &'static Rate,
+    pub role: Role,
+    pub count: u64,
+    pub marks: Option<Marks>,
+}
+
+pub struct Walked {
+    /// The key of the submission itself.
+    pub key: KeyId,
+    /// The number of readings before the bracket's closing marker.
+    pub readings: usize,
+    pub labels: OpenLabels,
+}
+
+struct OpenPass {
+    site: &'static PassSite,
+    label: Option<LabelId>,
+    opening: Option<(Opening, usize)>,
+}
+
+struct Walker<'a, F> {
+    segment: &'a mut Segment,
+    visit: F,
+    times_draws: bool,
+    place: Place,
+    queue_label: Option<LabelId>,
+    labels: Vec<LabelId>,
+    too_deep: u64,
+    pass: Option<OpenPass>,
+    readings: usize,
+}
+
+pub fn walk(
+    segment: &mut Segment,
+    submission: &Submission,
+    labels: &OpenLabels,
+    visit: impl FnMut(Item),
+) -> Walked {
+    let queue = segment.queue(&submission.queue);
+    let queue_labels = submission.labels.iter().flat_map(|labels| labels.iter());
+    let queue_label = queue_labels.fold(None, |parent, text| Some(segment.label(parent, text)));
+    let place = Place { queue, class: submission.class.id, label: queue_label, pass: None };
+    let key = segment.key(Subject::Submission, place);
+
+    let mut walker = Walker {
+        segment,
+        visit,
+        times_draws: submission.queue.device.record.times_draws,
+        place,
+        queue_label,
+        labels: Vec::new(),
+        too_deep: 0,
+        pass: None,
+        readings: submission.bracket.as_ref().map_or(0, |one| 1 + usize::from(one.calibrates)),
+    };
+    labels.texts.iter().for_each(|text| walker.push_label(text));
+    walker.too_deep = labels.too_deep;
+    submission.work.iter().for_each(|work| walker.work(work));
+
+    let texts = walker.labels.iter().map(|&id| walker.segment.label_text(id)).collect();
+    Walked {
+        key,
+        readings: walker.readings,
+        labels: OpenLabels { texts, too_deep: walker.too_deep },
+    }
+}
+
+impl<F: FnMut(Item)> Walker<'_, F> {
+    fn work(&mut self, work: &Work) {
+        for step in &work.steps {
+            match *step {
+                Step::Run { site, count } => self.command(site, count, None, 0),
+                Step::Timed { site, opening, unfenced_sides } => {
+                    let (start, end) = (self.open(opening), self.next_reading());
+                    self.command(site, 1, Some(Marks { opening, start, end }), unfenced_sides);
+                }
+                Step::BeginPass { site, opening } => {
+                    let opening = opening.map(|opening| (opening, self.open(opening)));
+                    self.pass = Some(OpenPass { site, label: self.place.label, opening });
+                    self.place.pass = None;
+                }
+                Step::EndPass { marked } => self.end_pass(marked),
+                Step::PushLabel { start, len } => self.push_label(work.label(start, len)),
+                Step::PopLabel => self.pop_label(),
+                Step::Nested(ref nested) => self.work(nested),
+            }
+        }
+    }
+
+    fn next_reading(&mut self) -> usize {
+        self.readings += 1;
+        self.readings - 1
+    }
+
+    fn open(&mut self, opening: Opening) -> usize {
+        self.readings += usize::from(opening.calibrates);
+        self.next_reading()
+    }
+
+    fn command(&mut self, site: &'static Site, count: u64, marks: Option<Marks>, sides: u8) {
+        if let (Some(pass), None) = (&self.pass, self.place.pass) {
+            let id =
+                self.segment.pass(pass.site, pass.label, Some(site.program), !self.times_draws);
+            self.place.pass = Some(id);
+        }
+        let key = self.segment.command_key(site, self.place);
+        let role = Role::Command { in_pass: self.pass.is_some(), unfenced_sides: sides };
+        (self.visit)(Item { key, rate: &site.rate, role, count, marks });
+    }
+
+    fn end_pass(&mut self, marked: bool) {
+        let end = marked.then(|| self.next_reading());
+        let Some(OpenPass { site, label, opening }) = self.pass.take() else {
+            return;
+        };
+        let id = self.place.pass.take();
+        let id = id.unwrap_or_else(|| self.segment.pass(site, label, None, true));
+        let key = self.segment.key(Subject::Pass, Place { label, pass: Some(id), ..self.place });
+        let marks = opening.zip(end).map(|((opening, start), end)| Marks { opening, start, end });
+        (self.visit)(Item { key, rate: &site.rate, role: Role::Pass, count: 1, marks });
+    }
+
+    fn push_label(&mut self, text: &[u8]) {
+        if self.labels.len() < MAX_LABEL_DEPTH {
+            let id = self.segment.label(self.place.label, text);
+            self.labels.push(id);
+            self.place.label = Some(id);
+        } else {
+            self.too_deep += 1;
+        }
+    }
+
+    fn pop_label(&mut self) {
+        if self.too_deep > 0 {
+            self.too_deep -= 1;
+        } else {
+            self.labels.pop();
+            self.place.label = self.labels.last().copied().or(self.queue_label);
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! What the program's threads leave for the collector.
+
+use std::cell::Cell;
+
+use gputime_trace::{HostCall, HostTime, LossCause, Nanos, Slice, Thread, ThreadId};
+use rustc_hash::FxHashMap;
+
+use crate::os;
+use crate::submission::Submission;
+
+/// Bounds memory when the collector is held up, as by a stalled disk.
+const MAX_BACKLOG: usize = 200_000;
+
+thread_local! {
+    /// This thread's id, and the process and slice for which its name was last read.
+    static THREAD: Cell<Option<(ThreadId, u32, Slice)>> = const { Cell::new(None) };
+}
+
+/// The calling thread. Its name comes too, once a slice, since threads rename themselves.
+pub fn calling_thread(pid: u32, slice: Slice) -> (ThreadId, Option<String>) {
+    match THREAD.get() {
+        Some((id, known_pid, known_slice)) if (known_pid, known_slice) == (pid, slice) => {
+            (id, None)
+        }
+        _ => {
+            let (id, name) = os::current_thread();
+            THREAD.set(Some((id, pid, slice)));
+            (id, Some(name))
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Inbox {
+    pub submissions: Vec<Submission>,
+    /// Each frame's number and end.
+    pub frame_ends: Vec<(u64, Nanos)>,
+    pub host_time: FxHashMap<(u64, Slice, ThreadId, HostCall), HostTime>,
+    pub threads: Vec<Thread>,
+    pub losses: FxHashMap<LossCause, u64>,
+}
+
+impl Inbox {
+    pub fn add_submission(&mut self, submission: Submission) {
+        if self.submissions.len() < MAX_BACKLOG {
+            self.submissions.push(submission);
+        } else {
+            self.add_loss(LossCause::Backlog, 1);
+        }
+    }
+
+    pub fn add_frame_end(&mut self, frame: u64, end: Nanos) {
+        if self.frame_ends.len() < MAX_BACKLOG {
+            self.frame_ends.push((frame, end));
+        } else {
+            self.add_loss(LossCause::Backlog, 1);
+        }
+    }
+
+    pub fn add_host_time(&mut self, time: HostTime) {
+        if self.host_time.len() >= MAX_BACKLOG {
+            return self.add_loss(LossCause::Backlog, 1);
+        }
+        let merge = |sum: &mut HostTime| {
+            sum.calls += time.calls;
+            sum.total.0 += time.total.0;
+            sum.longest = sum.longest.max(time.longest);
+        };
+        let key = (time.frame, time.slice, time.thread, time.call);
+        self.host_time.entry(key).and_modify(merge).or_insert(time);
+    }
+
+    pub fn add_loss(&mut self, cause: LossCause, count: u64) {
+        if count > 0 {
+            *self.losses.entry(cause).or_default() += count;
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! Everything that needs the operating system.
+
+use std::ffi::CStr;
+use std::fs::{File, OpenOptions};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+use std::{io, mem, ptr, thread};
+
+use gputime_trace::ThreadId;
+
+pub fn host_name() -> String {
+    let mut name = [0u8; 256];
+    // SAFETY: the length leaves the last byte zero.
+    unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len() - 1) };
+    text_before_nul(&name)
+}
+
+pub fn current_thread() -> (ThreadId, String) {
+    let mut name = [0u8; 16];
+    // SAFETY: PR_GET_NAME writes at most 16 bytes, and gettid takes no argument.
+    let id = unsafe {
+        libc::prctl(libc::PR_GET_NAME, name.as_mut_ptr());
+        libc::syscall(libc::SYS_gettid)
+    };
+    (ThreadId(id as u32), text_before_nul(&name))
+}
+
+fn text_before_nul(bytes: &[u8]) -> String {
+    CStr::from_bytes_until_nul(bytes).unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// Starts a thread that never takes a signal: the program's handlers stay on its own threads,
+/// and a write past the file size limit fails instead of killing it.
+pub fn spawn_without_signals(name: &str, run: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    // SAFETY: both sets are initialised before use, and the caller's mask is restored.
+    unsafe {
+        let (mut all, mut previous) = (mem::zeroed(), mem::zeroed());
+        libc::sigfillset(&mut all);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut previous);
+        let spawned = thread::Builder::new().name(name.into()).spawn(run);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &previous, ptr::null_mut());
+        spawned.map(drop)
+    }
+}
+
+pub fn at_exit(handler: extern "C" fn()) {
+    // SAFETY: this library is never unloaded, so the handler stays valid.
+    unsafe { libc::atexit(handler) };
+}
+
+pub fn in_forked_child(handler: unsafe extern "C" fn()) {
+    // SAFETY: this library is never unloaded, so the handler stays valid.
+    unsafe { libc::pthread_atfork(None, None, Some(handler)) };
+}
+
+/// Opens a trace file for writing, without following a link or reusing another's file.
+pub fn open_trace_file(path: &Path, create: bool) -> io::Result<File> {
+    OpenOptions::new().write(true).create_new(create).custom_flags(libc::O_NOFOLLOW).open(path)
+}

@@ -1,0 +1,164 @@
+//! Decides what is timed, for every API.
+//!
+//! Hooks draw against a [`Rate`], which costs a multiplication and a comparison. The collector's
+//! [`Planner`] moves the rates so that the samples fit the budget. Between plans a rate that is
+//! hit more often than expected halves itself, so no burst of work can outrun the budget.
+
+mod planner;
+mod rate;
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64};
+
+use gputime_trace::{Mode, Nanos};
+use parking_lot::Mutex;
+
+pub use planner::Planner;
+pub use rate::{Purpose, Rate};
+
+/// The share of the budget that samples aim at. The rest covers counting, and error in costs.
+const SAMPLE_SHARE_OF_BUDGET: f64 = 0.35;
+
+/// At the start everything is timed until this much time per percent of budget is spent, so
+/// that short programs are timed whole.
+const START_ALLOWANCE_NS_PER_PCT: f64 = 5e6;
+
+/// A new site is timed at once, unless the budget is overdrawn.
+const NEW_SITE_PROBABILITY_IN_DEBT: f64 = 1.0 / 32.0;
+
+/// How a sample was drawn.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Draw {
+    /// Its whole chance of being timed.
+    pub probability: f32,
+    /// The chance of a draw that it shared with others, or 1.
+    pub shared: f32,
+}
+
+impl Draw {
+    pub fn alone(probability: f32) -> Self {
+        Self { probability, shared: 1.0 }
+    }
+
+    pub fn together(shared: f32) -> Self {
+        Self { probability: shared, shared }
+    }
+}
+
+/// A stream of draws, made after a shared draw of known probability has succeeded. Each is made
+/// likelier by that much, so that its whole probability stays the rate's where it can.
+pub struct Dice {
+    state: u64,
+    /// The shared probability, times 2^32.
+    scale: u64,
+}
+
+impl Dice {
+    pub fn new(seed: u64, shared: f32) -> Self {
+        Self { state: seed, scale: (f64::from(shared) * rate::ONE) as u64 }
+    }
+
+    /// The next state, and its draw: the high half of Knuth's linear congruential generator.
+    #[inline]
+    fn peek(&self) -> (u64, u64) {
+        let state = self.state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        (state, ((state >> 32) * self.scale) >> 32)
+    }
+
+    /// Uses up the next roll if it fails. One that would succeed is left for [`Self::roll`].
+    #[inline]
+    pub fn skip_if_miss(&mut self, rate: &Rate) -> bool {
+        let (state, value) = self.peek();
+        let miss = value >= rate.threshold();
+        if miss {
+            self.state = state;
+        }
+        miss
+    }
+
+    #[inline]
+    pub fn roll(&mut self, rate: &Rate) -> Option<Draw> {
+        let ((state, value), threshold) = (self.peek(), rate.threshold());
+        self.state = state;
+        (value < threshold).then(|| Draw {
+            probability: (threshold.min(self.scale) as f64 / rate::ONE) as f32,
+            shared: (self.scale as f64 / rate::ONE) as f32,
+        })
+    }
+}
+
+pub struct Sampler {
+    exhaustive: bool,
+    /// The fraction of the run that samples may cost.
+    target: f64,
+    start_allowance_ns: AtomicI64,
+    in_debt: AtomicBool,
+    gpu_spent_ns: AtomicU64,
+    host_spent_ns: AtomicU64,
+    /// Rates that were used since the planner last knew of them.
+    woken: Mutex<Vec<&'static Rate>>,
+}
+
+impl Sampler {
+    pub fn new(mode: Mode, budget_pct: f32) -> Self {
+        let budget_pct = f64::from(budget_pct);
+        Self {
+            exhaustive: mode != Mode::Sample,
+            target: budget_pct / 100.0 * SAMPLE_SHARE_OF_BUDGET,
+            start_allowance_ns: AtomicI64::new((budget_pct * START_ALLOWANCE_NS_PER_PCT) as i64),
+            in_debt: AtomicBool::new(false),
+            gpu_spent_ns: AtomicU64::new(0),
+            host_spent_ns: AtomicU64::new(0),
+            woken: Mutex::default(),
+        }
+    }
+
+    /// Every probability is 1, and stays so.
+    pub fn is_exhaustive(&self) -> bool {
+        self.exhaustive
+    }
+
+    pub fn new_rate(&self, purpose: Purpose) -> Rate {
+        let in_debt = self.in_debt.load(Relaxed);
+        Rate::new(purpose, if in_debt { NEW_SITE_PROBABILITY_IN_DEBT } else { 1.0 })
+    }
+
+    /// One independent draw. Returns the probability with which it succeeded.
+    pub fn draw(&self, rate: &Rate) -> Option<f32> {
+        let draw = Dice::new(fastrand::u64(..), 1.0).roll(rate)?;
+        self.took(rate);
+        Some(draw.probability)
+    }
+
+    /// Notes that a roll of [`Dice`] succeeded.
+    pub fn took(&self, rate: &Rate) {
+        if !self.exhaustive && !self.draw_on_start_allowance(rate) {
+            rate.use_quota();
+        }
+    }
+
+    fn draw_on_start_allowance(&self, rate: &Rate) -> bool {
+        self.start_allowance_ns.load(Relaxed) > 0
+            && self.start_allowance_ns.fetch_sub(rate.cost_ns() as i64, Relaxed) > 0
+    }
+
+    /// Notes executions that the rate governed, whether timed or not.
+    pub fn arrived(&self, rate: &'static Rate, count: u64) {
+        if !self.exhaustive && rate.add_arrivals(count) {
+            self.woken.lock().push(rate);
+        }
+    }
+
+    pub fn charge_gpu(&self, cost: Nanos) {
+        self.gpu_spent_ns.fetch_add(cost.0, Relaxed);
+    }
+
+    pub fn charge_host(&self, cost: Nanos) {
+        self.host_spent_ns.fetch_add(cost.0, Relaxed);
+    }
+
+    /// What samples have cost so far, on the GPU and on the program's threads.
+    pub fn spent(&self) -> (Nanos, Nanos) {
+        (Nanos(self.gpu_spent_ns.load(Relaxed)), Nanos(self.host_spent_ns.load(Relaxed)))
+    }
+}

@@ -1,0 +1,218 @@
+//! The probe's state in one process, and what the hooks of any API may ask of it.
+
+use std::panic::{self, AssertUnwindSafe};
+use std::path::PathBuf;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64};
+use std::sync::{Arc, Once};
+use std::time::{Instant, SystemTime};
+use std::{env, process, ptr, thread};
+
+use gputime_trace::{HostCall, HostTime, LossCause, Mode, Nanos, Process, Thread, settings};
+use parking_lot::Mutex;
+
+use crate::catalog::Catalog;
+use crate::collector::Collector;
+use crate::inbox::{self, Inbox};
+use crate::os;
+use crate::sampler::Sampler;
+use crate::submission::{Device, Submission};
+
+/// Longer command lines are cut.
+const MAX_ARGUMENTS: usize = 256;
+const MAX_ARGUMENT_CHARS: usize = 1024;
+
+static CURRENT: AtomicPtr<Session> = AtomicPtr::new(ptr::null_mut());
+static STARTING: AtomicBool = AtomicBool::new(false);
+
+pub struct Session {
+    pub sampler: &'static Sampler,
+    pub catalog: Catalog,
+    pub inbox: Mutex<Inbox>,
+    pid: u32,
+    started: Instant,
+    frame: AtomicU64,
+    next_id: AtomicU32,
+    collector: Option<Collector>,
+    exiting: AtomicBool,
+}
+
+impl Session {
+    /// This process's session, started on first use. If no trace was asked for, or we cannot
+    /// start, it is not [ours](Self::is_ours) and drops all that it is given.
+    pub fn get() -> &'static Self {
+        // Not a lock, which a forked child could inherit held.
+        while STARTING.swap(true, AcqRel) {
+            thread::yield_now();
+        }
+        let session = Self::current().unwrap_or_else(Self::start);
+        STARTING.store(false, Release);
+        session
+    }
+
+    fn current() -> Option<&'static Self> {
+        // SAFETY: sessions are leaked.
+        unsafe { CURRENT.load(Acquire).as_ref() }
+    }
+
+    fn start() -> &'static Self {
+        let directory = env::var_os(settings::TRACE).map(PathBuf::from);
+        let process = describe_process();
+        let sampler = Box::leak(Box::new(Sampler::new(process.mode, process.budget_pct)));
+        let session: &'static Self = Box::leak(Box::new(Self {
+            sampler,
+            catalog: Catalog::new(sampler),
+            inbox: Mutex::default(),
+            pid: process.pid,
+            started: Instant::now(),
+            frame: AtomicU64::new(0),
+            next_id: AtomicU32::new(0),
+            collector: directory.and_then(|directory| Collector::new(&directory, process).ok()),
+            exiting: AtomicBool::new(false),
+        }));
+        let Some(collector) = &session.collector else { return session };
+        if os::spawn_without_signals("gputime", || collector.run(session)).is_err() {
+            return session;
+        }
+        CURRENT.store(ptr::from_ref(session).cast_mut(), Release);
+
+        static HANDLERS: Once = Once::new();
+        HANDLERS.call_once(|| {
+            // This is our own copy of the runtime: the program's panics are not affected.
+            panic::set_hook(Box::new(|_| {}));
+            os::in_forked_child(forget_parent);
+        });
+        session
+    }
+
+    /// Asks for the last write to come before the exit handlers registered so far. Call it once
+    /// a driver is loaded, so that we are done with the driver before it shuts down.
+    pub fn finish_before_current_exit_handlers(&self) {
+        if self.is_ours() && !self.is_exiting() {
+            os::at_exit(finish);
+        }
+    }
+
+    /// False in a forked child, which has a copy of its parent's session but not its thread.
+    pub fn is_ours(&self) -> bool {
+        ptr::eq(CURRENT.load(Relaxed), self)
+    }
+
+    pub fn is_exiting(&self) -> bool {
+        self.exiting.load(Relaxed)
+    }
+
+    pub fn now(&self) -> Nanos {
+        Nanos(self.started.elapsed().as_nanos() as u64)
+    }
+
+    pub fn frame(&self) -> u64 {
+        self.frame.load(Relaxed)
+    }
+
+    /// A number for a device or queue.
+    pub fn new_id(&self) -> u32 {
+        self.next_id.fetch_add(1, Relaxed)
+    }
+
+    fn post(&self, add: impl FnOnce(&mut Inbox)) {
+        if self.is_ours() {
+            add(&mut self.inbox.lock());
+        }
+    }
+
+    /// Nothing polls once the process is exiting, so late work must write itself.
+    fn flush_if_exiting(&self) {
+        if self.is_exiting() {
+            self.flush();
+        }
+    }
+
+    pub fn submitted(&self, submissions: impl IntoIterator<Item = Submission>) {
+        self.post(|inbox| submissions.into_iter().for_each(|one| inbox.add_submission(one)));
+        self.flush_if_exiting();
+    }
+
+    pub fn end_frame(&self) {
+        self.post(|inbox| inbox.add_frame_end(self.frame.fetch_add(1, Relaxed), self.now()));
+    }
+
+    pub fn lose(&self, cause: LossCause, count: u64) {
+        self.post(|inbox| inbox.add_loss(cause, count));
+    }
+
+    /// Runs a host call of the program's, and notes how long it took.
+    pub fn time_host<R>(&self, call: HostCall, run: impl FnOnce() -> R) -> R {
+        let start = self.now();
+        let result = run();
+        let end = self.now();
+        let (slice, total, frame) = (end.slice(), end.since(start), self.frame());
+        let (thread, name) = inbox::calling_thread(self.pid, slice);
+        self.post(|inbox| {
+            inbox.threads.extend(name.map(|name| Thread { id: thread, name }));
+            let time = HostTime { thread, call, slice, frame, calls: 1, total, longest: total };
+            inbox.add_host_time(time);
+        });
+        self.flush_if_exiting();
+        result
+    }
+
+    /// Runs work of our own. A fault in it is noted in the trace, and the program goes on.
+    pub fn guard<R>(&self, run: impl FnOnce() -> R) -> Option<R> {
+        let note = |fault: Box<dyn std::any::Any + Send>| {
+            let text = fault.downcast_ref::<&str>().map(ToString::to_string);
+            let text = text.or_else(|| fault.downcast_ref::<String>().cloned());
+            self.lose(LossCause::Internal(text.unwrap_or_default()), 1);
+        };
+        panic::catch_unwind(AssertUnwindSafe(run)).map_err(note).ok()
+    }
+
+    /// Writes all that is known now.
+    pub fn flush(&self) {
+        self.flush_closing(None);
+    }
+
+    /// Writes all that is known now. The device and its markers are not touched afterwards.
+    pub fn close_device(&self, device: &Arc<Device>) {
+        self.flush_closing(Some(device));
+    }
+
+    fn flush_closing(&self, device: Option<&Arc<Device>>) {
+        if let Some(collector) = self.collector.as_ref().filter(|_| self.is_ours()) {
+            collector.flush(self, device);
+        }
+    }
+}
+
+fn describe_process() -> Process {
+    let variable = |name| env::var(name).ok();
+    let budget = variable(settings::BUDGET).and_then(|budget| budget.parse().ok());
+    let shorten = |text: std::ffi::OsString| {
+        text.to_string_lossy().chars().take(MAX_ARGUMENT_CHARS).collect()
+    };
+    Process {
+        pid: process::id(),
+        host: os::host_name(),
+        command: env::args_os().take(MAX_ARGUMENTS).map(shorten).collect(),
+        started_unix_ns: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64,
+        mode: variable(settings::MODE)
+            .and_then(|mode| Mode::from_name(&mode))
+            .unwrap_or(Mode::Sample),
+        budget_pct: budget
+            .filter(|budget| settings::BUDGET_RANGE_PCT.contains(budget))
+            .unwrap_or(settings::DEFAULT_BUDGET_PCT),
+    }
+}
+
+extern "C" fn finish() {
+    if let Some(session) = Session::current()
+        && !session.exiting.swap(true, Relaxed)
+    {
+        session.flush();
+    }
+}
+
+extern "C" fn forget_parent() {
+    CURRENT.store(ptr::null_mut(), Release);
+    STARTING.store(false, Release);
+}

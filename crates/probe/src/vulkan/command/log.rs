@@ -1,0 +1,162 @@
+//! The commands of a reusable command buffer, kept so that twins can be recorded from them.
+
+use std::mem::{self, MaybeUninit};
+use std::ptr;
+
+use bumpalo::Bump;
+use vulkanalia::vk;
+
+use super::copier::{Copier, Deep};
+use super::{Command, Handler};
+use crate::vulkan::device::Device;
+use crate::vulkan::pinned::Pins;
+use crate::vulkan::recorder::Recorder;
+
+type Word = MaybeUninit<u64>;
+
+/// Replays the command stored at the pointer, and returns its size in words.
+type Replay = unsafe fn(&mut Recorder, *const Word) -> usize;
+
+/// Commands and their arguments together may take this much.
+const MAX_BYTES: usize = 256 << 20;
+
+const fn words_of<T>() -> usize {
+    size_of::<T>().div_ceil(size_of::<Word>())
+}
+
+#[derive(Default)]
+pub struct Log {
+    open: bool,
+    /// For each command, its [`Replay`] and then its arguments.
+    words: Vec<Word>,
+    arena: Bump,
+    pins: Pins,
+    begin: vk::CommandBufferBeginInfo,
+    /// What made the log useless, if anything has.
+    obstacle: Option<String>,
+}
+
+// SAFETY: its pointers lead into its own arena, which is changed only through `&mut self`.
+unsafe impl Send for Log {}
+// SAFETY: as above.
+unsafe impl Sync for Log {}
+
+impl Log {
+    #[inline]
+    pub fn is_open(&self) -> bool {
+        self.open
+    }
+
+    /// Why no twin can be made, if so.
+    pub fn obstacle(&self) -> Option<&str> {
+        self.obstacle.as_deref()
+    }
+
+    /// Empties the log but keeps its memory.
+    pub fn clear(&mut self) {
+        self.words.clear();
+        self.arena.reset();
+        self.pins.clear();
+        (self.open, self.obstacle) = (false, None);
+    }
+
+    /// Starts logging. `begin` must have a null inheritance pointer unless that is in use.
+    pub unsafe fn open(&mut self, device: &Device, mut begin: vk::CommandBufferBeginInfo) {
+        self.open = true;
+        self.arena.set_allocation_limit(Some(MAX_BYTES));
+        // SAFETY: the caller vouches for the struct.
+        unsafe { self.deepen(device, &mut begin, "vkBeginCommandBuffer") };
+        self.begin = begin;
+    }
+
+    pub fn begin_info(&self) -> vk::CommandBufferBeginInfo {
+        self.begin
+    }
+
+    pub fn give_up(&mut self, obstacle: &str) {
+        if self.open {
+            *self = Self { obstacle: Some(obstacle.into()), ..Self::default() };
+        }
+    }
+
+    /// Takes the finished log, if there is a whole one.
+    pub fn close(&mut self) -> Option<Self> {
+        mem::take(&mut self.open).then(|| mem::take(self))
+    }
+
+    #[inline(always)]
+    pub fn can_push_plain<C: Command>(&self) -> bool {
+        C::PLAIN && self.words.capacity() - self.words.len() > words_of::<C>()
+    }
+
+    /// # Safety
+    /// There must be room, and all that the command points to must live as long as the log.
+    #[inline(always)]
+    pub unsafe fn push_plain<C: Command, H: Handler<C>, const SLOT: usize>(&mut self, command: C) {
+        const { assert!(align_of::<C>() <= align_of::<Word>()) };
+        let len = self.words.len();
+        // SAFETY: the caller vouches for the room.
+        unsafe {
+            let entry = self.words.as_mut_ptr().add(len);
+            entry.cast::<Replay>().write(replay::<C, H, SLOT>);
+            entry.add(1).cast::<C>().write(command);
+            self.words.set_len(len + 1 + words_of::<C>());
+        }
+    }
+
+    /// # Safety
+    /// The arguments must be valid for the command.
+    #[inline]
+    pub unsafe fn push<C: Command, H: Handler<C>, const SLOT: usize>(
+        &mut self,
+        device: &Device,
+        mut command: C,
+    ) {
+        // SAFETY: the caller vouches for the arguments.
+        unsafe { self.deepen(device, &mut command, C::NAME) };
+        if size_of_val(&self.words[..]) > MAX_BYTES
+            || self.words.try_reserve(1 + words_of::<C>()).is_err()
+        {
+            self.give_up("a command buffer too large to copy");
+        }
+        if self.open {
+            // SAFETY: there is room, and the command now points into the arena.
+            unsafe { self.push_plain::<C, H, SLOT>(command) };
+        }
+    }
+
+    #[inline]
+    unsafe fn deepen(&mut self, device: &Device, value: &mut impl Deep, command: &str) {
+        let mut copier = Copier {
+            arena: &self.arena,
+            pinned: &device.pinned,
+            pins: &mut self.pins,
+            refused: false,
+        };
+        // SAFETY: the caller vouches for the value.
+        unsafe { value.deepen(&mut copier) };
+        if copier.refused {
+            self.give_up(command);
+        }
+    }
+
+    /// # Safety
+    /// The logged command buffer must still be valid, and the recorder's begun like it.
+    pub unsafe fn replay(&self, recorder: &mut Recorder) {
+        let entries = self.words.as_ptr_range();
+        let mut entry = entries.start;
+        while !ptr::eq(entry, entries.end) {
+            // SAFETY: each entry was written by `push_plain`.
+            unsafe { entry = entry.add(1 + entry.cast::<Replay>().read()(recorder, entry.add(1))) };
+        }
+    }
+}
+
+unsafe fn replay<C: Command, H: Handler<C>, const SLOT: usize>(
+    recorder: &mut Recorder,
+    stored: *const Word,
+) -> usize {
+    // SAFETY: a `C` was stored here, and its arguments are still valid.
+    unsafe { H::handle(recorder, stored.cast::<C>().read(), recorder.next[SLOT]) };
+    words_of::<C>()
+}

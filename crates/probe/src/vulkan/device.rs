@@ -1,0 +1,298 @@
+//! A device's state, from its creation to its destruction.
+
+use std::ffi::{CStr, CString, c_char};
+use std::sync::Arc;
+use std::{env, mem, process, ptr};
+
+use gputime_measure::vulkan::{Capabilities, Gpu, QueueTiming, Readout, Untimed};
+use gputime_trace::{self as trace, Api, DeviceId, Ticks};
+use vulkanalia::vk::{self, DispatchableHandle, layer};
+
+use super::buffers::Pools;
+use super::command::{self, SLOTS};
+use super::family::Family;
+use super::layer::{Instance, loader_link};
+use super::names::DebugUtils;
+use super::passes::RenderPasses;
+use super::pinned::Pinned;
+use super::pipelines::Pipelines;
+use super::queue::Queues;
+use super::shaders::Modules;
+use super::unknown::UnknownCommands;
+use super::waits::Signals;
+use super::{RawFn, array, bytes_of, in_chain};
+use crate::handle_map::HandleMap;
+use crate::session::Session;
+use crate::submission::{self, ReadClock};
+
+/// By dispatch key, which a device shares with its queues and command buffers.
+static DEVICES: HandleMap<Arc<Device>> = HandleMap::new();
+
+/// For tests: makes a software driver take the paths of real GPUs.
+const TEST_ASSUMPTIONS: &str = "GPUTIME_TEST_ASSUME";
+
+/// Commands that we call by their core name, although the device may have only the extension.
+const ALIASES: &[(&CStr, &CStr)] = &[
+    (c"vkCreateDescriptorUpdateTemplate", c"vkCreateDescriptorUpdateTemplateKHR"),
+    (c"vkCreateRenderPass2", c"vkCreateRenderPass2KHR"),
+    (c"vkDestroyDescriptorUpdateTemplate", c"vkDestroyDescriptorUpdateTemplateKHR"),
+    (c"vkGetCalibratedTimestampsKHR", c"vkGetCalibratedTimestampsEXT"),
+    (c"vkGetSemaphoreCounterValue", c"vkGetSemaphoreCounterValueKHR"),
+    (c"vkQueueSubmit2", c"vkQueueSubmit2KHR"),
+    (c"vkResetQueryPool", c"vkResetQueryPoolEXT"),
+    (c"vkWaitSemaphores", c"vkWaitSemaphoresKHR"),
+];
+
+pub struct Device {
+    pub session: &'static Session,
+    pub gpu: Arc<Gpu>,
+    pub traced: Arc<submission::Device>,
+    pub next_lookup: vk::PFN_vkGetDeviceProcAddr,
+    /// The next layer's `vkCmd` functions.
+    pub next: [RawFn; SLOTS],
+    pub debug_utils: DebugUtils,
+    pub families: Vec<Arc<Family>>,
+    pub queues: Queues,
+    pub pools: Pools,
+    pub modules: Modules,
+    pub pipelines: Pipelines,
+    pub render_passes: RenderPasses,
+    pub pinned: Pinned,
+    pub signals: Signals,
+    pub unknown: UnknownCommands,
+}
+
+impl Device {
+    /// # Safety
+    /// `handle` must be a live device, queue or command buffer, and outlive the result.
+    #[inline]
+    pub unsafe fn of<'a>(handle: impl DispatchableHandle) -> &'a Arc<Self> {
+        // SAFETY: the entry lives as long as the device.
+        unsafe {
+            // Without the entry there is no driver to call: the handle is not one.
+            DEVICES.get(handle.dispatch_key() as u64).unwrap_or_else(|| process::abort()).as_ref()
+        }
+    }
+
+    pub fn commands(&self) -> &vk::DeviceCommands {
+        &self.gpu.commands
+    }
+}
+
+/// The program's request, with what we need added where that conflicts with nothing.
+struct Request {
+    extensions: Vec<*const c_char>,
+    host_reset: Option<vk::PhysicalDeviceHostQueryResetFeatures>,
+    has_host_reset: bool,
+    calibrates: bool,
+}
+
+impl Request {
+    unsafe fn new(info: &vk::DeviceCreateInfo, instance: &Instance, gpu: &Capabilities) -> Self {
+        // SAFETY: the create info is valid.
+        let (mut extensions, chosen) = unsafe {
+            let core = in_chain::<vk::PhysicalDeviceVulkan12Features>(info.next);
+            let single = in_chain::<vk::PhysicalDeviceHostQueryResetFeatures>(info.next);
+            let chosen =
+                core.map(|all| all.host_query_reset).or(single.map(|one| one.host_query_reset));
+            (array(info.enabled_extension_names, info.enabled_extension_count).to_vec(), chosen)
+        };
+        let version = instance.api_version.min(gpu.api_version);
+        // Both extensions depend on one that is part of Vulkan 1.1.
+        let mut enable = |name: &'static CStr| {
+            // SAFETY: the names are valid strings.
+            let enabled = extensions.iter().any(|&one| unsafe { bytes_of(one) } == name.to_bytes());
+            let possible = version >= vk::make_version(1, 1, 0) && gpu.has_extension(name);
+            if possible && !enabled {
+                extensions.push(name.as_ptr());
+            }
+            possible || enabled
+        };
+        let calibrates = gpu.calibration_extension().is_some_and(&mut enable);
+        let has_host_reset = chosen != Some(vk::FALSE)
+            && (version >= vk::make_version(1, 2, 0) || enable(c"VK_EXT_host_query_reset"));
+        let host_reset = (has_host_reset && chosen.is_none()).then(|| {
+            let next = info.next.cast_mut();
+            vk::PhysicalDeviceHostQueryResetFeatures {
+                next,
+                host_query_reset: vk::TRUE,
+                ..Default::default()
+            }
+        });
+        Self { extensions, host_reset, has_host_reset, calibrates }
+    }
+
+    fn apply(&self, info: &vk::DeviceCreateInfo) -> vk::DeviceCreateInfo {
+        vk::DeviceCreateInfo {
+            next: self.host_reset.as_ref().map_or(info.next, |added| ptr::from_ref(added).cast()),
+            enabled_extension_count: self.extensions.len() as u32,
+            enabled_extension_names: self.extensions.as_ptr(),
+            ..*info
+        }
+    }
+}
+
+pub unsafe extern "system" fn create(
+    physical: vk::PhysicalDevice,
+    info: *const vk::DeviceCreateInfo,
+    allocator: *const vk::AllocationCallbacks,
+    created: *mut vk::Device,
+) -> vk::Result {
+    // SAFETY: the arguments are valid, and the link is the loader's own, for layers to advance.
+    unsafe {
+        let info = &*info;
+        let structure_type = vk::StructureType::LOADER_DEVICE_CREATE_INFO;
+        let link = loader_link::<layer::LayerDeviceCreateInfo>(info.next, structure_type);
+        let Some((link, instance)) = link.zip(Instance::of(physical)) else {
+            return vk::Result::ERROR_INITIALIZATION_FAILED;
+        };
+        let next_layer = *(*link).payload.layer_info;
+        (*link).payload.layer_info = next_layer.next;
+        let lookup = next_layer.next_get_instance_proc_addr;
+        let Some(create) = lookup(instance.handle, c"vkCreateDevice".as_ptr()) else {
+            return vk::Result::ERROR_INITIALIZATION_FAILED;
+        };
+
+        let mut capabilities =
+            Capabilities::query(&instance.commands, instance.api_version, physical);
+        let request = Request::new(info, instance, &capabilities);
+        let create = mem::transmute::<RawFn, vk::PFN_vkCreateDevice>(create);
+        let result = create(physical, &request.apply(info), allocator, created);
+        if result == vk::Result::SUCCESS {
+            capabilities.host_query_reset = request.has_host_reset;
+            let group = in_chain::<vk::DeviceGroupDeviceCreateInfo>(info.next);
+            let queues = array(info.queue_create_infos, info.queue_create_info_count);
+            let obstacle = |family| {
+                let unordered = |queue: &vk::DeviceQueueCreateInfo| {
+                    queue.queue_family_index == family
+                        && queue
+                            .flags
+                            .contains(vk::DeviceQueueCreateFlags::INTERNALLY_SYNCHRONIZED_KHR)
+                };
+                if group.is_some_and(|group| group.physical_device_count > 1) {
+                    Some(Untimed::DeviceGroup)
+                } else {
+                    queues.iter().any(unordered).then_some(Untimed::Unordered)
+                }
+            };
+            let next_lookup = next_layer.next_get_device_proc_addr;
+            let device =
+                adopt(instance, *created, next_lookup, capabilities, request.calibrates, obstacle);
+            DEVICES.insert_boxed((*created).dispatch_key() as u64, device);
+        }
+        result
+    }
+}
+
+unsafe fn adopt(
+    instance: &Instance,
+    handle: vk::Device,
+    next_lookup: vk::PFN_vkGetDeviceProcAddr,
+    mut capabilities: Capabilities,
+    calibrates: bool,
+    obstacle: impl Fn(u32) -> Option<Untimed>,
+) -> Arc<Device> {
+    // SAFETY: the device and its instance are alive, and each name is a valid string.
+    let find = |name: &CStr| unsafe {
+        // These belong to an instance extension, and some layers offer them only there.
+        let of_instance = || name.to_str().is_ok_and(|name| name.contains("DebugUtils"));
+        next_lookup(handle, name.as_ptr()).or_else(|| {
+            of_instance().then(|| (instance.next_lookup)(instance.handle, name.as_ptr()))?
+        })
+    };
+    // SAFETY: `find` gives each function under its own name, or an alias.
+    let commands = unsafe {
+        vk::DeviceCommands::load(|name| {
+            let name = CStr::from_ptr(name);
+            let alias = ALIASES.iter().find(|(core, _)| *core == name);
+            alias.and_then(|(_, alias)| find(alias)).or_else(|| find(name))
+        })
+    };
+    extern "system" fn absent() {}
+    let next =
+        command::NAMES.map(|name| find(&CString::new(name).unwrap_or_default()).unwrap_or(absent));
+
+    let assumptions = env::var(TEST_ASSUMPTIONS).unwrap_or_default();
+    capabilities.times_draws |= assumptions.contains("immediate-draws");
+    let host_readout = capabilities.host_query_reset && assumptions.contains("host-readout");
+    let gpu = Arc::new(Gpu { handle, commands, capabilities });
+
+    let session = Session::get();
+    session.finish_before_current_exit_handlers();
+    let family = |(index, properties)| {
+        let timing = obstacle(index).map_or_else(|| gpu.capabilities.queue_timing(properties), Err);
+        let timing = timing.map(|timing| match host_readout {
+            true => QueueTiming { readout: Readout::Host, ..timing },
+            false => timing,
+        });
+        // SAFETY: families are destroyed before the device, and host resets are on if needed.
+        Arc::new(unsafe { Family::new(&gpu, index, timing, session.is_ours()) })
+    };
+    let families = (0..).zip(&gpu.capabilities.families).map(family).collect();
+    let traced = submission::Device {
+        record: trace::Device {
+            id: DeviceId(session.new_id()),
+            api: Api::Vulkan,
+            name: gpu.capabilities.name.clone(),
+            driver: gpu.capabilities.driver.clone(),
+            uuid: gpu.capabilities.uuid,
+            application: instance.application.clone(),
+            engine: instance.engine.clone(),
+            times_draws: gpu.capabilities.times_draws,
+        },
+        tick_ns: gpu.capabilities.tick_ns,
+        read_clock: calibrates.then(|| clock_reader(gpu.clone())),
+    };
+    Arc::new(Device {
+        session,
+        gpu,
+        traced: Arc::new(traced),
+        next_lookup,
+        next,
+        // SAFETY: as for `commands`.
+        debug_utils: unsafe { DebugUtils::load(|name| find(name).unwrap_or(absent)) },
+        families,
+        queues: Queues::default(),
+        pools: Pools::default(),
+        modules: Modules::default(),
+        pipelines: Pipelines::default(),
+        render_passes: RenderPasses::default(),
+        pinned: Pinned::default(),
+        signals: Signals::default(),
+        unknown: UnknownCommands::default(),
+    })
+}
+
+fn clock_reader(gpu: Arc<Gpu>) -> ReadClock {
+    Box::new(move || {
+        let info = vk::CalibratedTimestampInfoKHR {
+            time_domain: vk::TimeDomainKHR::DEVICE,
+            ..Default::default()
+        };
+        let (mut ticks, mut deviation) = (0, 0);
+        let read = gpu.commands.get_calibrated_timestamps_khr;
+        // SAFETY: the extension is enabled, and the session stops calling before the device goes.
+        let result = unsafe { read(gpu.handle, 1, &info, &mut ticks, &mut deviation) };
+        (result == vk::Result::SUCCESS).then_some(Ticks(ticks))
+    })
+}
+
+device_hooks! {
+    vkDestroyDevice(device, handle: vk::Device, allocator: *const vk::AllocationCallbacks) {
+        let device = Arc::clone(device);
+        // The program's work is done, but it cannot have waited for a fence of ours.
+        if device.session.is_ours()
+            && device.queues.hold_unfinished_work()
+            && (device.commands().device_wait_idle)(handle) == vk::Result::SUCCESS
+        {
+            device.queues.finish_through(u64::MAX);
+        }
+        device.session.close_device(&device.traced);
+        device.queues.destroy(&device.gpu);
+        device.pools.forget_all();
+        device.pinned.abandon();
+        device.families.iter().for_each(|family| family.destroy());
+        DEVICES.remove_boxed(handle.dispatch_key() as u64);
+        (device.commands().destroy_device)(handle, allocator);
+    }
+}

@@ -1,0 +1,203 @@
+//! The loader's way in: negotiation, function lookup, and instances.
+
+use std::ffi::{c_char, c_void};
+use std::sync::LazyLock;
+use std::{ptr, str};
+
+use rustc_hash::FxHashMap;
+use vulkanalia::chain;
+use vulkanalia::vk::{self, DispatchableHandle, Handle, layer};
+
+use super::device::{self, Device};
+use super::{RawFn, bytes_of, erase};
+use crate::handle_map::HandleMap;
+
+const LOADER_INTERFACE_VERSION: u32 = 2;
+
+/// By dispatch key, which an instance shares with its physical devices.
+static INSTANCES: HandleMap<Instance> = HandleMap::new();
+
+static DEVICE_HOOKS: LazyLock<FxHashMap<&'static str, RawFn>> = LazyLock::new(|| {
+    use super::*;
+    // A later hook replaces an earlier one of the same name.
+    let mut hooks = Vec::new();
+    for add_hooks in [
+        command::add_hooks,
+        actions::add_hooks,
+        secondaries::add_hooks,
+        structure::add_hooks,
+        passes::add_hooks,
+    ] {
+        add_hooks(&mut hooks);
+    }
+    let groups = [
+        buffers::HOOKS,
+        device::HOOKS,
+        host_calls::HOOKS,
+        names::HOOKS,
+        passes::HOOKS,
+        pinned::HOOKS,
+        pipelines::HOOKS,
+        queue::HOOKS,
+        shaders::HOOKS,
+        submit::HOOKS,
+        waits::HOOKS,
+    ];
+    for &(names, hook) in groups.into_iter().flatten() {
+        hooks.extend(names.iter().map(|&name| (name, hook)));
+    }
+    hooks.into_iter().collect()
+});
+
+pub struct Instance {
+    pub handle: vk::Instance,
+    pub commands: Box<vk::InstanceCommands>,
+    pub next_lookup: vk::PFN_vkGetInstanceProcAddr,
+    pub api_version: u32,
+    pub application: String,
+    pub engine: String,
+}
+
+impl Instance {
+    /// # Safety
+    /// `handle` must be a live instance or physical device, and outlive the result.
+    pub unsafe fn of<'a>(handle: impl DispatchableHandle) -> Option<&'a Self> {
+        // SAFETY: the entry lives as long as the instance.
+        unsafe { INSTANCES.get(handle.dispatch_key() as u64).map(|instance| instance.as_ref()) }
+    }
+}
+
+/// The loader's link to the next layer in a create info's chain. `T` is the loader's struct.
+///
+/// # Safety
+/// `head` must be the chain that the loader passed.
+pub unsafe fn loader_link<T>(
+    head: *const c_void,
+    structure_type: vk::StructureType,
+) -> Option<*mut T> {
+    // SAFETY: the loader's structs for instances and devices start alike.
+    unsafe {
+        chain::input_chain(head)
+            .map(|link| ptr::from_ref(link.as_base_ref()))
+            .filter(|&link| (*link).s_type == structure_type)
+            .map(|link| link.cast::<layer::LayerInstanceCreateInfo>())
+            .find(|&link| (*link).function == layer::LayerFunction::LAYER_LINK_INFO)
+            .map(|link| link.cast_mut().cast())
+    }
+}
+
+/// # Safety
+/// Only for the Vulkan loader to call.
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn vkNegotiateLoaderLayerInterfaceVersion(
+    interface: *mut layer::NegotiateLayerInterface,
+) -> vk::Result {
+    // SAFETY: the loader passes a valid struct. Its function fields are null, so none is read.
+    unsafe {
+        if (*interface).loader_layer_interface_version < LOADER_INTERFACE_VERSION {
+            return vk::Result::ERROR_INITIALIZATION_FAILED;
+        }
+        (*interface).loader_layer_interface_version = LOADER_INTERFACE_VERSION;
+        (&raw mut (*interface).get_instance_proc_addr).write(get_instance_proc_addr);
+        (&raw mut (*interface).get_device_proc_addr).write(get_device_proc_addr);
+    }
+    vk::Result::SUCCESS
+}
+
+unsafe extern "system" fn get_instance_proc_addr(
+    instance: vk::Instance,
+    name: *const c_char,
+) -> Option<RawFn> {
+    // SAFETY: the arguments are valid, and each function is given under its own name.
+    unsafe {
+        let text = str::from_utf8(bytes_of(name)).unwrap_or_default();
+        let ours = match text {
+            "vkGetInstanceProcAddr" => get_instance_proc_addr as *const (),
+            "vkGetDeviceProcAddr" => get_device_proc_addr as *const (),
+            "vkCreateInstance" => create_instance as *const (),
+            "vkDestroyInstance" => destroy_instance as *const (),
+            "vkCreateDevice" => device::create as *const (),
+            _ if instance.is_null() => return None,
+            _ => {
+                let next = (Instance::of(instance)?.next_lookup)(instance, name)?;
+                return Some(DEVICE_HOOKS.get(text).copied().unwrap_or(next));
+            }
+        };
+        Some(erase(ours))
+    }
+}
+
+unsafe extern "system" fn get_device_proc_addr(
+    handle: vk::Device,
+    name: *const c_char,
+) -> Option<RawFn> {
+    // SAFETY: the arguments are valid, and each function is given under its own name.
+    unsafe {
+        let text = str::from_utf8(bytes_of(name)).unwrap_or_default();
+        if text == "vkGetDeviceProcAddr" {
+            return Some(erase(get_device_proc_addr as *const ()));
+        }
+        let device = Device::of(handle);
+        let next = (device.next_lookup)(handle, name)?;
+        Some(match DEVICE_HOOKS.get(text) {
+            Some(&hook) => hook,
+            None if text.starts_with("vkCmd") => device.unknown.wrap(text, next),
+            None => next,
+        })
+    }
+}
+
+unsafe extern "system" fn create_instance(
+    info: *const vk::InstanceCreateInfo,
+    allocator: *const vk::AllocationCallbacks,
+    created: *mut vk::Instance,
+) -> vk::Result {
+    // SAFETY: the arguments are valid, and the link is the loader's own, for layers to advance.
+    unsafe {
+        let structure_type = vk::StructureType::LOADER_INSTANCE_CREATE_INFO;
+        let Some(link) =
+            loader_link::<layer::LayerInstanceCreateInfo>((*info).next, structure_type)
+        else {
+            return vk::Result::ERROR_INITIALIZATION_FAILED;
+        };
+        let next_layer = (*link).payload.layer_info;
+        let next_lookup = (*next_layer).next_get_instance_proc_addr;
+        (*link).payload.layer_info = (*next_layer).next;
+        let Some(create) = next_lookup(vk::Instance::null(), c"vkCreateInstance".as_ptr()) else {
+            return vk::Result::ERROR_INITIALIZATION_FAILED;
+        };
+        let result = std::mem::transmute::<RawFn, vk::PFN_vkCreateInstance>(create)(
+            info, allocator, created,
+        );
+        if result != vk::Result::SUCCESS {
+            return result;
+        }
+
+        let handle = *created;
+        let application = (*info).application_info.as_ref().copied().unwrap_or_default();
+        let instance = Instance {
+            handle,
+            commands: Box::new(vk::InstanceCommands::load(|name| next_lookup(handle, name))),
+            next_lookup,
+            api_version: application.api_version,
+            application: super::names::name_from(application.application_name).unwrap_or_default(),
+            engine: super::names::name_from(application.engine_name).unwrap_or_default(),
+        };
+        INSTANCES.insert_boxed(handle.dispatch_key() as u64, instance);
+        result
+    }
+}
+
+unsafe extern "system" fn destroy_instance(
+    handle: vk::Instance,
+    allocator: *const vk::AllocationCallbacks,
+) {
+    // SAFETY: the arguments are valid.
+    unsafe {
+        if !handle.is_null()
+            && let Some(instance) = INSTANCES.remove_boxed(handle.dispatch_key() as u64)
+        {
+            (instance.commands.destroy_instance)(handle, allocator);
+        }
+    }
+}

@@ -1,0 +1,254 @@
+//! Render passes, in both their forms, and where inside them a marker would stand.
+
+use std::mem;
+use std::sync::Arc;
+
+use gputime_measure::vulkan::Placement;
+use parking_lot::RwLock;
+use rustc_hash::FxHashMap;
+use vulkanalia::vk::{self, Handle};
+
+use super::command::observe;
+use super::device::Device;
+use super::recorder::{Passes, Recorder};
+use super::recording::Recording;
+use super::{array, in_chain};
+
+#[derive(Default)]
+struct RenderPass {
+    /// By subpass. Empty without multiview.
+    view_masks: Vec<u32>,
+    name: Option<Arc<str>>,
+}
+
+#[derive(Default)]
+pub struct RenderPasses {
+    passes: RwLock<FxHashMap<vk::RenderPass, RenderPass>>,
+    framebuffer_names: RwLock<FxHashMap<vk::Framebuffer, Arc<str>>>,
+}
+
+impl RenderPasses {
+    pub fn name_pass(&self, pass: vk::RenderPass, name: Option<String>) {
+        self.passes.write().entry(pass).or_default().name = name.map(Into::into);
+    }
+
+    pub fn name_framebuffer(&self, framebuffer: vk::Framebuffer, name: Option<String>) {
+        let mut names = self.framebuffer_names.write();
+        match name {
+            Some(name) => names.insert(framebuffer, name.into()),
+            None => names.remove(&framebuffer),
+        };
+    }
+
+    fn name(&self, subpass: Subpass) -> Option<Arc<str>> {
+        let own = self.passes.read().get(&subpass.render_pass).and_then(|pass| pass.name.clone());
+        own.or_else(|| self.framebuffer_names.read().get(&subpass.framebuffer).cloned())
+    }
+
+    fn view_mask(&self, subpass: Subpass) -> u32 {
+        let passes = self.passes.read();
+        let masks = passes.get(&subpass.render_pass).map(|pass| &pass.view_masks);
+        masks.and_then(|masks| masks.get(subpass.index as usize)).copied().unwrap_or(0)
+    }
+
+    fn add(&self, pass: vk::RenderPass, view_masks: Vec<u32>) {
+        self.passes.write().insert(pass, RenderPass { view_masks, name: None });
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Subpass {
+    pub render_pass: vk::RenderPass,
+    pub framebuffer: vk::Framebuffer,
+    index: u32,
+}
+
+#[derive(Default)]
+pub struct PassState {
+    /// The view mask, while inside a pass.
+    inside: Option<u32>,
+    /// `None` under dynamic rendering.
+    pub subpass: Option<Subpass>,
+    /// The pass will be resumed, so nothing may follow its end.
+    suspending: bool,
+    /// Whether the pass has an opening marker. `None` if it began in another command buffer.
+    opened: Option<bool>,
+    pub any_begun: bool,
+    /// The commands before this pass, and those inside earlier ones.
+    commands_before: u64,
+    commands_in_passes: u64,
+}
+
+impl PassState {
+    /// # Safety
+    /// `info` must be valid, with a null inheritance pointer unless that is in use.
+    pub unsafe fn inherited(device: &Device, info: &vk::CommandBufferBeginInfo) -> Self {
+        let continues = info.flags.contains(vk::CommandBufferUsageFlags::RENDER_PASS_CONTINUE);
+        // SAFETY: the caller vouches for the struct.
+        let Some(from) = unsafe { info.inheritance_info.as_ref() }.filter(|_| continues) else {
+            return Self::default();
+        };
+        let subpass = Subpass {
+            render_pass: from.render_pass,
+            framebuffer: from.framebuffer,
+            index: from.subpass,
+        };
+        let subpass = (!from.render_pass.is_null()).then_some(subpass);
+        let view_mask = match subpass {
+            Some(subpass) => device.render_passes.view_mask(subpass),
+            // SAFETY: as above.
+            None => unsafe { in_chain::<vk::CommandBufferInheritanceRenderingInfo>(from.next) }
+                .map_or(0, |rendering| rendering.view_mask),
+        };
+        Self { inside: Some(view_mask), subpass, ..Self::default() }
+    }
+
+    pub fn placement(&self) -> Placement {
+        self.inside
+            .map_or(Placement::OutsidePass, |mask| Placement::InPass { views: mask.count_ones() })
+    }
+
+    /// How many of the `commands` so far have no true time of their own.
+    pub fn deferred_commands(&self, device: &Device, commands: u64) -> u64 {
+        let current = if self.inside.is_some() { commands - self.commands_before } else { 0 };
+        if device.gpu.capabilities.times_draws { 0 } else { self.commands_in_passes + current }
+    }
+
+    pub fn nest(&mut self, secondary: &Recording) {
+        self.any_begun |= secondary.has_passes;
+        if self.inside.is_none() {
+            self.commands_in_passes += secondary.work.commands - secondary.timeable;
+        }
+    }
+}
+
+impl Recorder {
+    fn begin_pass(&mut self, name: Option<&str>, area: vk::Rect2D) {
+        let session = self.device.session;
+        let site = session.catalog.pass_site(name, area.extent.width, area.extent.height);
+        let opening = match self.policy.passes {
+            Passes::Untimed => None,
+            Passes::WithSubmission => self.open(None),
+            Passes::Sampled => self.dice.roll(&site.rate).and_then(|draw| {
+                session.sampler.took(&site.rate);
+                self.open(Some(draw))
+            }),
+        };
+        self.pass.opened = Some(opening.is_some());
+        self.tally.begin_pass(site, opening);
+    }
+
+    fn enter_pass(&mut self, view_mask: u32, subpass: Option<Subpass>, suspending: bool) {
+        let pass = &mut self.pass;
+        (pass.inside, pass.subpass, pass.suspending) = (Some(view_mask), subpass, suspending);
+        (pass.any_begun, pass.commands_before) = (true, self.tally.commands());
+        self.update_sampling();
+    }
+
+    fn begin_render_pass(&mut self, info: &vk::RenderPassBeginInfo) {
+        let subpass =
+            Subpass { render_pass: info.render_pass, framebuffer: info.framebuffer, index: 0 };
+        let name = self.device.render_passes.name(subpass);
+        self.begin_pass(name.as_deref(), info.render_area);
+        self.enter_pass(self.device.render_passes.view_mask(subpass), Some(subpass), false);
+    }
+
+    fn next_subpass(&mut self) {
+        if let Some(subpass) = &mut self.pass.subpass {
+            subpass.index += 1;
+            self.pass.inside = Some(self.device.render_passes.view_mask(*subpass));
+        }
+    }
+
+    fn begin_rendering(&mut self, info: &vk::RenderingInfo) {
+        if !info.flags.contains(vk::RenderingFlags::RESUMING) {
+            self.begin_pass(None, info.render_area);
+        }
+        self.enter_pass(info.view_mask, None, info.flags.contains(vk::RenderingFlags::SUSPENDING));
+    }
+
+    fn leave_pass(&mut self) {
+        self.pass.commands_in_passes += self.tally.commands() - self.pass.commands_before;
+        (self.pass.inside, self.pass.subpass) = (None, None);
+        self.update_sampling();
+        if mem::take(&mut self.pass.suspending) {
+            return;
+        }
+        // We cannot know whether another command buffer opened it, so we close it in case.
+        let opened = self.pass.opened.take().unwrap_or(self.policy.passes != Passes::Untimed);
+        let marked = opened && self.close();
+        self.tally.end_pass(marked);
+    }
+}
+
+observe! {
+    BeginRenderPass | BeginRenderPass2 => |recorder, it, forward| {
+        recorder.begin_render_pass(&*it.render_pass_begin);
+        forward();
+    };
+    NextSubpass | NextSubpass2 => |recorder, _, forward| {
+        recorder.next_subpass();
+        forward();
+    };
+    BeginRendering => |recorder, it, forward| {
+        recorder.begin_rendering(&*it.rendering_info);
+        forward();
+    };
+    EndRenderPass | EndRenderPass2 | EndRendering | EndRendering2KHR => |recorder, _, forward| {
+        forward();
+        recorder.leave_pass();
+    };
+}
+
+device_hooks! {
+    vkCreateRenderPass(
+        device,
+        handle: vk::Device,
+        info: *const vk::RenderPassCreateInfo,
+        allocator: *const vk::AllocationCallbacks,
+        pass: *mut vk::RenderPass,
+    ) -> vk::Result {
+        let result = (device.commands().create_render_pass)(handle, info, allocator, pass);
+        if result == vk::Result::SUCCESS {
+            let views = in_chain::<vk::RenderPassMultiviewCreateInfo>((*info).next);
+            let masks = views.map(|views| array(views.view_masks, views.subpass_count).to_vec());
+            device.render_passes.add(*pass, masks.unwrap_or_default());
+        }
+        result
+    }
+
+    vkCreateRenderPass2 | vkCreateRenderPass2KHR(
+        device,
+        handle: vk::Device,
+        info: *const vk::RenderPassCreateInfo2,
+        allocator: *const vk::AllocationCallbacks,
+        pass: *mut vk::RenderPass,
+    ) -> vk::Result {
+        let result = (device.commands().create_render_pass2)(handle, info, allocator, pass);
+        if result == vk::Result::SUCCESS {
+            let subpasses = array((*info).subpasses, (*info).subpass_count);
+            device.render_passes.add(*pass, subpasses.iter().map(|one| one.view_mask).collect());
+        }
+        result
+    }
+
+    vkDestroyRenderPass(
+        device,
+        handle: vk::Device,
+        pass: vk::RenderPass,
+        allocator: *const vk::AllocationCallbacks,
+    ) {
+        device.render_passes.passes.write().remove(&pass);
+        (device.commands().destroy_render_pass)(handle, pass, allocator);
+    }
+
+    vkDestroyFramebuffer(
+        device,
+        handle: vk::Device,
+        framebuffer: vk::Framebuffer,
+        allocator: *const vk::AllocationCallbacks,
+    ) {
+        device.render_passes.name_framebuffer(framebuffer, None);
+        (device.commands().destroy_framebuffer)(handle, framebuffer, allocator);
+    }
+}

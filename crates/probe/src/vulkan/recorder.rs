@@ -1,0 +1,223 @@
+//! The state of one command buffer while it is recorded: the program's, or a twin.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::{mem, ptr};
+
+use gputime_measure::vulkan::{Markers, Placement};
+use gputime_trace::{LossCause, Nanos};
+use vulkanalia::vk;
+
+use super::RawFn;
+use super::actions::Bound;
+use super::buffers::Habit;
+use super::command::{Log, SLOTS};
+use super::device::Device;
+use super::family::{Family, OwnBuffer};
+use super::passes::PassState;
+use super::recording::Recording;
+use crate::catalog::Site;
+use crate::handle_map::HandleMap;
+use crate::sampler::{Dice, Draw};
+use crate::work::{Opening, Tally};
+
+/// The program's command buffers, by handle.
+pub static RECORDERS: HandleMap<Recorder> = HandleMap::new();
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Passes {
+    Untimed,
+    Sampled,
+    /// All are timed, because the submission was drawn.
+    WithSubmission,
+}
+
+/// What gets markers in one recording.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Policy {
+    /// If commands are sampled, the probability that this recording was made at all.
+    pub commands: Option<f32>,
+    pub passes: Passes,
+}
+
+impl Policy {
+    pub const CLEAN: Self = Self { commands: None, passes: Passes::Untimed };
+    pub const INLINE: Self = Self { commands: Some(1.0), passes: Passes::Sampled };
+}
+
+/// Laid out so that an untimed command touches few cache lines.
+#[repr(C, align(64))]
+pub struct Recorder {
+    /// The device's table. The device is held below.
+    pub next: &'static [RawFn; SLOTS],
+    pub dice: Dice,
+    /// A command recorded here and now may be timed.
+    pub sampling: bool,
+    pub bound: Bound,
+    pub tally: Tally,
+    pub log: Log,
+
+    pub handle: vk::CommandBuffer,
+    pub level: vk::CommandBufferLevel,
+    pub device: Arc<Device>,
+    pub family: Arc<Family>,
+    /// Queries are allowed in this buffer.
+    pub markable: bool,
+    pub policy: Policy,
+    pub pass: PassState,
+    pub markers: Markers,
+    /// Commands in its secondaries that were sampled there.
+    pub sampled_inside: u64,
+    /// A twin that lacks one of its secondaries, and must not be submitted.
+    pub incomplete: bool,
+    /// Twins of secondaries that this recording executes.
+    pub twins: Vec<Arc<Recording>>,
+    /// `None` for a twin.
+    pub habit: Option<Habit>,
+    pub finished: Option<Arc<Recording>>,
+}
+
+impl Recorder {
+    pub fn new(
+        device: &Arc<Device>,
+        family: &Arc<Family>,
+        handle: vk::CommandBuffer,
+        level: vk::CommandBufferLevel,
+    ) -> Self {
+        Self {
+            // SAFETY: the recorder holds the device, and never hands the reference out.
+            next: unsafe { &*ptr::from_ref(&device.next) },
+            dice: Dice::new(0, 1.0),
+            sampling: false,
+            bound: Bound::default(),
+            tally: Tally::default(),
+            log: Log::default(),
+            handle,
+            level,
+            device: device.clone(),
+            family: family.clone(),
+            markable: family.markers.is_some(),
+            policy: Policy::CLEAN,
+            pass: PassState::default(),
+            markers: Markers::default(),
+            sampled_inside: 0,
+            incomplete: false,
+            twins: Vec::new(),
+            habit: None,
+            finished: None,
+        }
+    }
+
+    pub fn is_twin(&self) -> bool {
+        self.habit.is_none()
+    }
+
+    /// # Safety
+    /// `info` must be valid, with a null inheritance pointer unless that is in use.
+    pub unsafe fn begin(
+        &mut self,
+        info: &vk::CommandBufferBeginInfo,
+        policy: Policy,
+        logged: bool,
+    ) {
+        let previous = self.finished.take();
+        self.tally.restart(previous.as_ref().map(|previous| &*previous.work));
+        if let Some(log) = previous.and_then(Arc::into_inner).and_then(|previous| previous.log) {
+            self.log = log;
+        }
+        self.log.clear();
+        self.policy = if self.markable { policy } else { Policy::CLEAN };
+        self.dice = Dice::new(fastrand::u64(..), self.policy.commands.unwrap_or(1.0));
+        (self.bound, self.markers, self.sampled_inside) = Default::default();
+        self.twins.clear();
+        // SAFETY: the caller vouches for the struct.
+        unsafe {
+            self.pass = PassState::inherited(&self.device, info);
+            if logged && self.markable {
+                self.log.open(&self.device, *info);
+            }
+        }
+        self.update_sampling();
+    }
+
+    pub fn finish(&mut self, own: Option<OwnBuffer>) -> Recording {
+        if let Some(command) = self.device.unknown.unwatched() {
+            self.log.give_up(command);
+        }
+        let work = Arc::new(self.tally.finish());
+        Recording {
+            handle: self.handle,
+            level: self.level,
+            markable: self.markable,
+            inline: self.policy.commands.is_some(),
+            timeable: work.commands - self.pass.deferred_commands(&self.device, work.commands),
+            sampled_inside: self.sampled_inside,
+            has_passes: self.pass.any_begun,
+            work,
+            markers: mem::take(&mut self.markers),
+            obstacle: self.log.obstacle().map(Into::into),
+            log: self.log.close(),
+            uses: AtomicU32::new(0),
+            spare_twins: Default::default(),
+            _held: (own, mem::take(&mut self.twins)),
+        }
+    }
+
+    pub fn update_sampling(&mut self) {
+        let deferred = self.pass.placement() != Placement::OutsidePass
+            && !self.device.gpu.capabilities.times_draws;
+        self.sampling = self.policy.commands.is_some() && !deferred;
+    }
+
+    /// Counts a command, and puts markers round it if it is drawn.
+    #[inline]
+    pub fn command(&mut self, site: &'static Site, forward: impl FnOnce()) {
+        let draw = if self.sampling { self.dice.roll(&site.rate) } else { None };
+        if draw.is_some() {
+            self.device.session.sampler.took(&site.rate);
+        }
+        let opening = draw.and_then(|draw| self.open(Some(draw)));
+        forward();
+        match opening {
+            Some(opening) => {
+                self.close();
+                let outside = self.pass.placement() == Placement::OutsidePass;
+                self.tally.count_timed(
+                    site,
+                    opening,
+                    outside && !self.device.gpu.capabilities.software,
+                );
+            }
+            None => self.tally.count(site),
+        }
+    }
+
+    /// Writes an opening marker. A closing one in the same placement cannot then fail.
+    #[inline(never)]
+    pub fn open(&mut self, draw: Option<Draw>) -> Option<Opening> {
+        let calibrates = self.family.calibrates_next(self.pass.placement());
+        self.write_markers(1 + u32::from(calibrates), 1).then_some(Opening { draw, calibrates })
+    }
+
+    #[inline(never)]
+    pub fn close(&mut self) -> bool {
+        self.write_markers(1, 0)
+    }
+
+    fn write_markers(&mut self, count: u32, reserved_after: u32) -> bool {
+        let (session, placement) = (self.device.session, self.pass.placement());
+        let Some(pool) = &self.family.markers else { return false };
+        // A twin is charged as a whole.
+        let start = (!self.is_twin()).then(|| session.now());
+        if self.markers.reserve(pool, placement, count + reserved_after).is_err() {
+            session.lose(LossCause::NoMarkers, 1);
+            return false;
+        }
+        for marker in (0..count).filter_map(|_| self.markers.next(placement)) {
+            // SAFETY: the buffer is recording, and submitting it makes a readback.
+            unsafe { marker.record(self.handle) };
+        }
+        session.sampler.charge_host(start.map_or(Nanos(0), |start| session.now().since(start)));
+        true
+    }
+}

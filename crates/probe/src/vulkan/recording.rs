@@ -1,0 +1,209 @@
+//! A finished command buffer, and the choice of what runs when the program asks for it.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+use gputime_measure::vulkan::Markers;
+use gputime_trace::LossCause;
+use parking_lot::Mutex;
+use vulkanalia::vk::{self, CommandBufferUsageFlags as Usage, Handle};
+
+use super::command::Log;
+use super::device::Device;
+use super::family::{Family, OwnBuffer};
+use super::passes::Subpass;
+use super::recorder::{Passes, Policy, RECORDERS, Recorder};
+use crate::sampler::Rate;
+use crate::work::Work;
+
+/// Twins without sampled commands are the same each time, so this many are kept for reuse.
+const MAX_SPARE_TWINS: usize = 8;
+
+pub struct Recording {
+    pub handle: vk::CommandBuffer,
+    pub level: vk::CommandBufferLevel,
+    pub work: Arc<Work>,
+    pub markers: Markers,
+    pub markable: bool,
+    /// Its commands were sampled as they were recorded.
+    pub inline: bool,
+    /// The commands that the driver can time.
+    pub timeable: u64,
+    /// Those of them that were sampled inside its secondaries.
+    pub sampled_inside: u64,
+    pub has_passes: bool,
+    pub log: Option<Log>,
+    /// Why there is no log, if one was wanted.
+    pub obstacle: Option<String>,
+    pub uses: AtomicU32,
+    pub spare_twins: Mutex<Vec<(Passes, Arc<Recording>)>>,
+    /// A twin's own command buffer, and the twins of secondaries that it executes.
+    pub _held: (Option<OwnBuffer>, Vec<Arc<Recording>>),
+}
+
+pub struct TwinContext<'a> {
+    pub device: &'a Arc<Device>,
+    pub family: &'a Arc<Family>,
+    /// Where a secondary will be executed.
+    pub subpass: Option<Subpass>,
+}
+
+/// The one draw that decides whether reusable work gets timed twins, made when first needed.
+pub struct TwinDraw {
+    rate: &'static Rate,
+    outcome: Option<Option<f32>>,
+    cost_ns: u64,
+}
+
+impl TwinDraw {
+    pub fn new(rate: &'static Rate) -> Self {
+        Self { rate, outcome: None, cost_ns: 0 }
+    }
+
+    fn outcome(&mut self, device: &Device) -> Option<f32> {
+        *self.outcome.get_or_insert_with(|| {
+            device.session.sampler.arrived(self.rate, 1);
+            device.session.sampler.draw(self.rate)
+        })
+    }
+
+    /// Tells the sampler what the twins cost, and returns that.
+    pub fn settle(self) -> u64 {
+        if self.cost_ns > 0 {
+            self.rate.history.cost_ns.add(self.cost_ns as f32);
+        }
+        self.cost_ns
+    }
+}
+
+impl Recording {
+    /// # Safety
+    /// The buffer must not be recorded or freed while the result is in use.
+    pub unsafe fn of<'a>(buffer: vk::CommandBuffer) -> Option<&'a Arc<Self>> {
+        // SAFETY: the caller's contract is the same.
+        unsafe { RECORDERS.get(buffer.as_raw() as u64)?.as_ref() }.finished.as_ref()
+    }
+
+    pub fn uses(&self) -> u32 {
+        self.uses.load(Relaxed)
+    }
+
+    /// Notes a use, and returns whether it is the first.
+    pub fn add_use(&self) -> bool {
+        self.uses() < 2 && self.uses.fetch_add(1, Relaxed) == 0
+    }
+
+    /// What a primary of the program's should execute in place of this secondary. Only a primary
+    /// that is used once can sample it; any other leaves that to its own twins.
+    ///
+    /// # Safety
+    /// The command buffer must be executable.
+    pub unsafe fn for_execution(
+        self: &Arc<Self>,
+        context: &TwinContext,
+        sampling: bool,
+    ) -> Arc<Self> {
+        let first_use = self.add_use();
+        if !sampling {
+            return self.clone();
+        }
+        let session = context.device.session;
+        let mut draw = TwinDraw::new(&session.catalog.nested_twins);
+        // SAFETY: the caller's contract is the same.
+        let chosen = unsafe { self.choose(context, first_use, &mut draw, Passes::Sampled) };
+        session.sampler.charge_host(gputime_trace::Nanos(draw.settle()));
+        chosen
+    }
+
+    /// This recording or a twin of it, such that every command has a fresh chance of being timed.
+    ///
+    /// # Safety
+    /// The command buffer must be executable.
+    pub unsafe fn choose(
+        self: &Arc<Self>,
+        context: &TwinContext,
+        first_use: bool,
+        draw: &mut TwinDraw,
+        passes: Passes,
+    ) -> Arc<Self> {
+        let session = context.device.session;
+        if !self.markable || self.inline && (first_use || session.sampler.is_exhaustive()) {
+            return self.clone();
+        }
+        if self.log.is_none() {
+            let obstacle = self.obstacle.clone().unwrap_or_else(|| "a one-time flag".into());
+            let sampled = if first_use { self.sampled_inside } else { 0 };
+            session.lose(LossCause::NoTwin(obstacle), self.timeable.saturating_sub(sampled));
+            return self.clone();
+        }
+
+        let passes = if self.has_passes { passes } else { Passes::Untimed };
+        let commands = (self.timeable > 0 || passes == Passes::Sampled)
+            .then(|| draw.outcome(context.device))
+            .flatten();
+        // SAFETY: the caller's contract is the same.
+        let twin = unsafe {
+            if commands.is_some() {
+                let start = session.now();
+                let twin = self.build_twin(context, Policy { commands, passes });
+                draw.cost_ns += session.now().since(start).0;
+                twin
+            } else if passes == Passes::WithSubmission {
+                self.spare_twin(context, passes)
+            } else if !self.markers.is_empty() {
+                // We took it for one that is used once. Its markers must not run every time.
+                self.spare_twin(context, Passes::Untimed)
+            } else {
+                return self.clone();
+            }
+        };
+        twin.unwrap_or_else(|| {
+            session.lose(LossCause::NoMarkers, 1);
+            self.clone()
+        })
+    }
+
+    unsafe fn spare_twin(&self, context: &TwinContext, passes: Passes) -> Option<Arc<Self>> {
+        let idle =
+            |(kind, twin): &&(Passes, Arc<Self>)| *kind == passes && Arc::strong_count(twin) == 1;
+        let spare = self.spare_twins.lock().iter().find(idle).map(|(_, twin)| twin.clone());
+        spare.or_else(|| {
+            // SAFETY: the caller vouches that the buffer is executable.
+            let twin = unsafe { self.build_twin(context, Policy { commands: None, passes }) }?;
+            let mut spares = self.spare_twins.lock();
+            if spares.iter().filter(|(kind, _)| *kind == passes).count() < MAX_SPARE_TWINS {
+                spares.push((passes, twin.clone()));
+            }
+            Some(twin)
+        })
+    }
+
+    /// # Safety
+    /// The command buffer must be executable.
+    pub unsafe fn build_twin(&self, context: &TwinContext, policy: Policy) -> Option<Arc<Self>> {
+        let log = self.log.as_ref()?;
+        let mut info = log.begin_info();
+        info.flags -= Usage::ONE_TIME_SUBMIT;
+        // SAFETY: the log holds a copy of the struct.
+        let mut inheritance = unsafe { info.inheritance_info.as_ref().copied() };
+        if let Some(inheritance) = &mut inheritance {
+            // The render pass that the program named may be gone; the one in use is compatible.
+            if let Some(subpass) = context.subpass {
+                (inheritance.render_pass, inheritance.framebuffer) =
+                    (subpass.render_pass, subpass.framebuffer);
+            }
+            info.inheritance_info = inheritance;
+        }
+        // SAFETY: the twin is begun and recorded as the original was.
+        unsafe {
+            let mut own = context.family.begin_buffer(self.level, &info).ok()?;
+            let mut recorder =
+                Recorder::new(context.device, context.family, own.handle(), self.level);
+            recorder.begin(&info, policy, false);
+            log.replay(&mut recorder);
+            own.end().ok().filter(|()| !recorder.incomplete)?;
+            Some(Arc::new(recorder.finish(Some(own))))
+        }
+    }
+}
