@@ -120,9 +120,8 @@ impl Pipelines {
     /// `handles` must hold one pipeline or null handle per identity.
     unsafe fn add(&self, device: &Device, handles: *const vk::Pipeline, identities: Vec<Identity>) {
         // SAFETY: the caller's contract is the same.
-        for (handle, identity) in
-            unsafe { array(handles, identities.len() as u32) }.iter().zip(identities)
-        {
+        let handles = unsafe { array(handles, identities.len() as u32) };
+        for (handle, identity) in handles.iter().zip(identities) {
             let (program, catalog) = (AtomicPtr::default(), &device.session.catalog);
             self.live.insert(
                 handle.as_raw(),

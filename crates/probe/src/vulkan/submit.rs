@@ -222,9 +222,8 @@ unsafe fn submit<B: Batch>(
         let (signals, covered) = unsafe { (batch.signals(), serial - u64::from(batch.is_rigid())) };
         signals.for_each(|signal| device.signals.expect(signal, &queue.traced, covered));
         // SAFETY: as above.
-        if let Some((submission, change)) =
-            session.guard(|| unsafe { submit.prepare(batch, serial) }).flatten()
-        {
+        let prepared = session.guard(|| unsafe { submit.prepare(batch, serial) });
+        if let Some((submission, change)) = prepared.flatten() {
             submissions.push(submission);
             if let Some(change) = change {
                 changes.push((index, change));

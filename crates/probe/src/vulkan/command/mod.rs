@@ -104,10 +104,9 @@ unsafe fn try_quickly<C: Command, H: Handler<C>, const SLOT: usize>(
     // SAFETY: the program gives one thread at a time the use of a command buffer.
     let recorder = unsafe { RECORDERS.get(buffer.as_raw() as u64)?.as_mut() };
     let logging = recorder.log.is_open();
+    let loggable = !logging || recorder.log.can_push_plain::<C>();
     // SAFETY: the caller vouches for the arguments.
-    if logging && !recorder.log.can_push_plain::<C>()
-        || !unsafe { H::try_quickly(recorder, command) }
-    {
+    if !(loggable && unsafe { H::try_quickly(recorder, command) }) {
         return None;
     }
     if logging {
