@@ -164,7 +164,8 @@ impl FrameLog {
             for (&index, &ns) in &details.gpu_ns {
                 let Role::Container(container) = tally.series.key(index) else { continue };
                 let series = &tally.series.values[index];
-                let per_frame = series.stratum.count() as f64 / self.count as f64;
+                // Rounded, as work that most frames lack takes no time in a typical one.
+                let per_frame = (series.stratum.count() as f64 / self.count as f64).round();
                 let cause = Cause {
                     kind: if container.pass.is_some() { "pass" } else { "submission" },
                     name: name_of(container),

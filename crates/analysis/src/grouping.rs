@@ -3,7 +3,8 @@
 use gputime_trace::{Kind, Process};
 use rustc_hash::FxHashMap;
 
-use crate::estimate::{Guess, Total};
+use crate::context::Context;
+use crate::estimate::Total;
 use crate::names::{queue_name, size_name};
 use crate::rows::RowSums;
 use crate::scan::{ByFrame, Catalog, Container, Interner, Role, Scan, Series, add};
@@ -13,7 +14,7 @@ use crate::{Dimension, Group};
 pub struct Grouping<'a> {
     pub scan: &'a Scan<'a>,
     pub process: &'a Process,
-    pub guesses: &'a [Option<Guess>],
+    pub contexts: &'a [Context],
     pub totals: &'a [Total],
     pub elapsed_ns: &'a [Option<f64>],
 }
@@ -49,7 +50,7 @@ impl Grouping<'_> {
         let mut rows = FxHashMap::<(usize, u64), RowSums>::default();
         let mut add = |index: usize, frame, part: &Series| {
             if let Some(group) = group_of[index] {
-                let total = part.stratum.total(self.guesses[index]);
+                let total = self.contexts[index].total(&part.stratum);
                 self.add(rows.entry((group, frame)).or_default(), index, part, &total);
             }
         };

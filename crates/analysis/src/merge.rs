@@ -7,7 +7,7 @@ use std::ops::Range;
 use gputime_trace::{LossCause, Mode};
 use rustc_hash::FxHashMap;
 
-use crate::estimate::Total;
+use crate::estimate::{Estimate, Total};
 use crate::frames::SLOW_FRAMES_KEPT;
 use crate::hints::describe_loss;
 use crate::report::whole_ns;
@@ -22,7 +22,8 @@ pub struct Gpu {
     pub summary: DeviceSummary,
     /// On the wall clock.
     pub active: Option<Range<u64>>,
-    pub queue_busy_ns: Vec<f64>,
+    /// The busy time of each queue that was timed.
+    pub queues: Vec<Estimate>,
     pub submissions: u64,
     pub untimed_submissions: u64,
 }
@@ -31,12 +32,19 @@ impl Gpu {
     fn finish(self) -> DeviceSummary {
         let active_ns = length(self.active);
         let percent = |ns: f64| (100.0 * ns / active_ns.max(1) as f64).min(100.0);
-        let busiest = self.queue_busy_ns.iter().copied().reduce(f64::max);
+        let each = |part: fn(&Estimate) -> f64| self.queues.iter().map(part);
+        let busiest = |part| each(part).reduce(f64::max).map(percent);
         let bounded =
             self.untimed_submissions as f64 <= NEGLIGIBLE_UNTIMED * self.submissions as f64;
-        let sum = busiest.filter(|_| bounded).map(|_| self.queue_busy_ns.iter().sum());
-        let (busy_pct_min, busy_pct_max) = (busiest.map(percent), sum.map(percent));
-        DeviceSummary { active_ns, busy_pct_min, busy_pct_max, ..self.summary }
+        let sum = |part| each(part).reduce(|a, b| a + b).filter(|_| bounded).map(percent);
+        DeviceSummary {
+            active_ns,
+            busy_pct_min: busiest(|busy| busy.total_ns),
+            busy_pct_max: sum(|busy| busy.total_ns),
+            busy_pct_low: busiest(|busy| busy.low_ns),
+            busy_pct_high: sum(|busy| busy.high_ns),
+            ..self.summary
+        }
     }
 }
 
@@ -69,6 +77,7 @@ pub struct Partial {
     pub run: Option<Range<u64>>,
     pub gpus: Vec<Gpu>,
     pub busy: Total,
+    pub busy_limit_ns: f64,
     pub attributed_ns: f64,
     pub run_alone_ns: f64,
     pub overhead: Overhead,
@@ -82,7 +91,7 @@ impl Partial {
             return self.gpus.push(gpu);
         };
         gpu.active.into_iter().for_each(|active| cover(&mut known.active, active));
-        known.queue_busy_ns.extend(gpu.queue_busy_ns);
+        known.queues.extend(gpu.queues);
         add(&mut known.submissions, gpu.submissions);
         add(&mut known.untimed_submissions, gpu.untimed_submissions);
     }
@@ -103,6 +112,7 @@ impl Partial {
         self.unended |= other.unended;
         add(&mut self.work, other.work);
         self.busy.merge(&other.busy);
+        self.busy_limit_ns += other.busy_limit_ns;
         self.attributed_ns += other.attributed_ns;
         self.run_alone_ns += other.run_alone_ns;
         self.overhead.spent_ns += other.overhead.spent_ns;
@@ -144,7 +154,8 @@ impl Partial {
         let busy = self.busy.estimate();
         report.busy_ns = busy.map(|busy| whole_ns(busy.total_ns));
         report.busy_ns_low = busy.map(|busy| whole_ns(busy.low_ns));
-        report.busy_ns_high = busy.map(|busy| whole_ns(busy.high_ns));
+        report.busy_ns_high =
+            busy.map(|busy| whole_ns(busy.high_ns.min(self.busy_limit_ns).max(busy.total_ns)));
         report.untimed_submissions = self.busy.left_out;
         report.unattributed_ns = busy.map(|busy| whole_ns(busy.total_ns - self.attributed_ns));
         report.overlap = (self.attributed_ns > 0.0).then(|| self.run_alone_ns / self.attributed_ns);

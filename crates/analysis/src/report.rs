@@ -144,6 +144,9 @@ sparse! {
         busy_pct_min: Option<f64>,
         /// The part if no two queues ever ran together. Absent if some work was not timed.
         busy_pct_max: Option<f64>,
+        /// The same two bounds, widened by the queues' 95% intervals.
+        busy_pct_low: Option<f64>,
+        busy_pct_high: Option<f64>,
     }
 
     QueueSummary {

@@ -3,7 +3,7 @@
 use gputime_trace::{Process, QueueId};
 use rustc_hash::FxHashMap;
 
-use crate::borrow::guesses;
+use crate::context::Context;
 use crate::estimate::Total;
 use crate::grouping::{Grouping, name_of};
 use crate::hints::label_hint;
@@ -25,21 +25,22 @@ struct Settler<'a> {
 pub fn settle(mut scan: Scan, ended: bool) -> Partial {
     let mut partial = Partial { unended: !ended, work: scan.work, ..Partial::default() };
     partial.losses = std::mem::take(&mut scan.losses);
-    partial.report.in_flight = std::mem::take(&mut scan.in_flight);
     let by_frame = scan.by_frame.take();
     if let Some(process) = &scan.process {
-        let guesses = &guesses(&scan);
-        let series = scan.tally.series.values.iter().zip(guesses);
-        let totals: Vec<_> = series.map(|(series, &guess)| series.stratum.total(guess)).collect();
+        let contexts = &Context::all(&scan);
+        let series = scan.tally.series.values.iter().zip(contexts);
+        let totals: Vec<_> =
+            series.map(|(series, context)| context.total(&series.stratum)).collect();
         let shares = Shares::divide(&scan.tally, &totals);
         let elapsed_ns = &shares.elapsed_ns;
         partial.rows =
-            Grouping { scan: &scan, process, guesses, totals: &totals, elapsed_ns }.rows(by_frame);
+            Grouping { scan: &scan, process, contexts, totals: &totals, elapsed_ns }.rows(by_frame);
         let settler = Settler { scan: &scan, process, totals, shares };
         settler.add_queues(&mut partial);
         settler.add_frames_and_host_calls(&mut partial);
         settler.add_process(&mut partial, ended);
     }
+    partial.report.in_flight = scan.in_flight;
     partial
 }
 
@@ -53,7 +54,8 @@ impl Settler<'_> {
                 continue;
             };
             let (queue, device) = (&catalog.queues[&id], catalog.device_of(id));
-            let busy_ns = busy.total.estimate().map(|estimate| estimate.total_ns);
+            let estimate = busy.total.estimate();
+            partial.busy_limit_ns += self.scan.busy_limit_ns(id);
             partial.busy.merge(&busy.total);
             partial.report.queues.push(QueueSummary {
                 pid: self.process.pid,
@@ -62,7 +64,7 @@ impl Settler<'_> {
                 family: queue.family,
                 index: queue.index,
                 submissions: busy.submissions,
-                busy_ns: busy_ns.map(whole_ns),
+                busy_ns: estimate.map(|estimate| whole_ns(estimate.total_ns)),
                 approximate_starts: state.approximate_starts,
                 untimed: queue.untimed.clone(),
             });
@@ -77,7 +79,7 @@ impl Settler<'_> {
                     ..DeviceSummary::default()
                 },
                 active: Some(self.unix_ns(active.start)..self.unix_ns(active.end)),
-                queue_busy_ns: busy_ns.into_iter().collect(),
+                queues: estimate.into_iter().collect(),
                 submissions: busy.submissions,
                 untimed_submissions: busy.total.left_out,
             });

@@ -94,7 +94,12 @@ impl Shares {
     fn divide_class(&mut self, class: &Class) {
         let (whole, passes) = (class.total.value_ns(), class.passes_ns());
         let proportional = ratio(class.rest.claimed_ns(), class.inside_ns());
-        let rest = (whole - passes).max(whole * proportional.min(RESERVED_OUTSIDE_PASSES));
+        let rest = if class.inside_ns() <= whole && !class.rest.partial {
+            // Gaps lie between passes as much as between commands.
+            whole * proportional
+        } else {
+            (whole - passes).max(whole * proportional.min(RESERVED_OUTSIDE_PASSES))
+        };
         self.divide_contents(&class.rest, rest);
         for pass in class.passes.values() {
             self.divide_contents(pass, pass.measured_ns * ratio(whole - rest, passes));

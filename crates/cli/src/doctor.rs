@@ -2,11 +2,13 @@
 
 use std::ffi::{CStr, c_char};
 use std::io::Write;
-use std::{env, fs, ptr};
+use std::path::Path;
+use std::time::{Duration, Instant};
+use std::{env, ptr, thread};
 
 use anyhow::{Context, Result, bail, ensure};
 use gputime_measure::vulkan::Capabilities;
-use gputime_trace::settings;
+use gputime_trace::{Mode, settings};
 use vulkanalia::{Version, vk};
 
 use crate::layer::{self, Layer};
@@ -16,41 +18,56 @@ const INSTALL_LOADER: &str = "install it with: sudo apt install libvulkan1 mesa-
 const INSTALL_DRIVER: &str = "install your GPU vendor's driver, or for AMD, Intel and software \
                               rendering: sudo apt install mesa-vulkan-drivers";
 
+/// How long the probe gets to write its first file.
+const PATIENCE: Duration = Duration::from_secs(3);
+
 struct Survey {
     loader_version: u32,
     devices: Vec<Capabilities>,
-    /// The loader loaded our library into the instance.
-    probe_loaded: bool,
 }
 
 pub fn run(out: &mut dyn Write) -> Result<()> {
     let layer = Layer::install()?;
-    let activation = layer.activation()?;
-    // SAFETY: no other thread has been started. Without a trace, the probe only forwards calls.
+    // The loader lists a layer even if it cannot use it, so only a trace proves that it works.
+    let trace = tempfile::tempdir().or_else(|_| tempfile::tempdir_in(&layer.dir))?;
+    let variables = layer.recording(trace.path(), Mode::Sample, settings::DEFAULT_BUDGET_PCT)?;
+    // SAFETY: no other thread has been started.
     unsafe {
-        env::remove_var(settings::TRACE);
         env::remove_var(layer::DISABLE);
-        activation.iter().for_each(|(name, value)| env::set_var(name, value));
+        variables.iter().for_each(|(name, value)| env::set_var(name, value));
     }
     let survey = survey();
+    let probe_works = survey.is_ok() && gets_a_file(trace.path());
     let mut sheet = Sheet::default();
     if let Ok(survey) = &survey {
         sheet.entry("Vulkan", &format!("loader {}", Version::from(survey.loader_version)));
-        if survey.probe_loaded {
-            sheet.entry("Layer", &format!("the loader loads it from {}", layer.dir.display()));
+        if probe_works {
+            sheet.entry("Layer", &format!("works, loaded from {}", layer.dir.display()));
         }
         survey.devices.iter().for_each(|device| describe(device, &mut sheet));
         sheet.gap();
     }
     sheet.entry("Others", "this version does not profile CUDA, HIP, OpenCL or OpenGL");
     out.write_all(sheet.text.as_bytes())?;
+    survey?;
     ensure!(
-        survey?.probe_loaded,
-        "the Vulkan loader did not load our layer from {}; to see why, run: VK_LOADER_DEBUG=layer \
+        probe_works,
+        "our layer in {} recorded nothing; to see why, run: VK_LOADER_DEBUG=layer \
          gputime doctor",
         layer.dir.display()
     );
     Ok(())
+}
+
+fn gets_a_file(dir: &Path) -> bool {
+    let deadline = Instant::now() + PATIENCE;
+    while !dir.read_dir().is_ok_and(|mut files| files.next().is_some()) {
+        if Instant::now() > deadline {
+            return false;
+        }
+        thread::sleep(Duration::from_millis(10));
+    }
+    true
 }
 
 fn survey() -> Result<Survey> {
@@ -92,35 +109,77 @@ fn survey() -> Result<Survey> {
     let mut physical = [vk::PhysicalDevice::default(); 64];
     let mut count = physical.len() as u32;
     // SAFETY: the instance is live until it is destroyed here, and `count` is the array's length.
-    let (devices, probe_loaded) = unsafe {
+    let (devices, opened) = unsafe {
         let commands = vk::InstanceCommands::load(|name| find(instance, name));
         let listed =
             (commands.enumerate_physical_devices)(instance, &mut count, physical.as_mut_ptr());
         let physical = &physical[..if listed.as_raw() < 0 { 0 } else { count as usize }];
         let query = |&device| Capabilities::query(&commands, loader_version, device);
         let devices: Vec<_> = physical.iter().map(query).collect();
-        let probe_loaded = physical.first().is_some_and(|&device| is_active(&commands, device));
+        let opened = physical.iter().any(|&device| submit_nothing(&commands, device).is_some());
         (commands.destroy_instance)(instance, ptr::null());
-        (devices, probe_loaded)
+        (devices, opened)
     };
     ensure!(!devices.is_empty(), "no Vulkan driver found a device; {INSTALL_DRIVER}");
-    let maps = fs::read_to_string("/proc/self/maps");
-    let is_mapped = maps.ok().is_none_or(|maps| maps.contains(layer::LIBRARY));
-    Ok(Survey { loader_version, devices, probe_loaded: probe_loaded && is_mapped })
+    ensure!(
+        opened,
+        "no Vulkan device could be used; check your access to /dev/dri or /dev/nvidia*"
+    );
+    Ok(Survey { loader_version, devices })
 }
 
-/// Whether our layer is among those that the loader put in the instance's chain.
+/// Submits an empty command buffer on a new logical device, as the probe writes nothing before a submit.
 ///
 /// # Safety
-/// `device` must belong to the live instance from which `commands` was loaded.
-unsafe fn is_active(commands: &vk::InstanceCommands, device: vk::PhysicalDevice) -> bool {
-    let mut layers = [vk::LayerProperties::default(); 64];
-    let mut count = layers.len() as u32;
-    // SAFETY: the caller vouches for the handle, and `count` is the array's length.
-    let _ = unsafe {
-        (commands.enumerate_device_layer_properties)(device, &mut count, layers.as_mut_ptr())
+/// `commands` must come from a live instance, to which `physical` belongs.
+unsafe fn submit_nothing(
+    commands: &vk::InstanceCommands,
+    physical: vk::PhysicalDevice,
+) -> Option<()> {
+    let queue =
+        vk::DeviceQueueCreateInfo { queue_count: 1, queue_priorities: &1.0, ..Default::default() };
+    let info = vk::DeviceCreateInfo {
+        queue_create_info_count: 1,
+        queue_create_infos: &queue,
+        ..Default::default()
     };
-    layers.iter().any(|layer| layer.layer_name.to_string_lossy() == settings::VULKAN_LAYER)
+    let mut device = vk::Device::default();
+    let succeeded = |result| (result == vk::Result::SUCCESS).then_some(());
+    // SAFETY: the caller vouches for the handle, every device has family 0, and each object is
+    // used only if it was made.
+    unsafe {
+        succeeded((commands.create_device)(physical, &info, ptr::null(), &mut device))?;
+        let vk = vk::DeviceCommands::load(|name| (commands.get_device_proc_addr)(device, name));
+        let (mut queue, mut pool, mut buffer) = Default::default();
+        let mut submit = || {
+            (vk.get_device_queue)(device, 0, 0, &mut queue);
+            succeeded((vk.create_command_pool)(
+                device,
+                &Default::default(),
+                ptr::null(),
+                &mut pool,
+            ))?;
+            let one = vk::CommandBufferAllocateInfo {
+                command_pool: pool,
+                command_buffer_count: 1,
+                ..Default::default()
+            };
+            succeeded((vk.allocate_command_buffers)(device, &one, &mut buffer))?;
+            succeeded((vk.begin_command_buffer)(buffer, &Default::default()))?;
+            succeeded((vk.end_command_buffer)(buffer))?;
+            let batch = vk::SubmitInfo {
+                command_buffer_count: 1,
+                command_buffers: &buffer,
+                ..Default::default()
+            };
+            succeeded((vk.queue_submit)(queue, 1, &batch, vk::Fence::default()))?;
+            succeeded((vk.device_wait_idle)(device))
+        };
+        let submitted = submit();
+        (vk.destroy_command_pool)(device, pool, ptr::null());
+        (vk.destroy_device)(device, ptr::null());
+        submitted
+    }
 }
 
 fn describe(device: &Capabilities, sheet: &mut Sheet) {

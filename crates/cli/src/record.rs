@@ -55,20 +55,21 @@ fn summarise(trace: &TraceDir, ending: &Ending) {
         Err(Error::NoFiles(_) | Error::NoWork) if ending.left_processes => {
             print::tell("no GPU work has been recorded so far");
         }
-        Err(Error::NoFiles(_)) => {
-            trace.remove_if_empty();
-            print::tell(
-                "no GPU work was recorded, so no trace was kept. The program may not use Vulkan \
-                 (the only API profiled), may have cleared its environment or entered a sandbox \
-                 (see `gputime env`), or the disk may be full. `gputime doctor` checks this machine",
-            );
-        }
-        Err(Error::NoWork) => {
+        Err(Error::NoFiles(_) | Error::NoWork) => {
             trace.discard();
-            print::tell(
-                "no GPU work was recorded, so no trace was kept. The program opened Vulkan but \
-                 submitted no commands: it may have failed early, or chosen the CPU or another API",
+            let mut sheet = print::Sheet::default();
+            sheet.entry(
+                "gputime:",
+                "no GPU work was recorded, so no trace was kept. The program may have:",
             );
+            sheet.more("- stopped early, or chosen the CPU or an API other than Vulkan");
+            sheet.more(
+                "- cleared its environment, or run in a sandbox or daemon (see `gputime env`)",
+            );
+            sheet.more(
+                "- found no driver (see `gputime doctor`), or had no room on disk for the trace",
+            );
+            let _ = io::stderr().write_all(sheet.text.as_bytes());
         }
         Err(error) => print::tell(&error.to_string()),
     }

@@ -87,6 +87,17 @@ impl Total {
         self.unclamped_ns().max(0.0)
     }
 
+    /// What to multiply the extrapolated time by, to bring the total within `limit_ns`.
+    pub fn factor_to_fit(&self, limit_ns: f64) -> f64 {
+        let room_ns = (limit_ns - self.observed_ns).max(0.0);
+        if self.extrapolated_ns > room_ns { room_ns / self.extrapolated_ns } else { 1.0 }
+    }
+
+    /// Multiplies the time of the commands that random samples stand for. The errors stay.
+    pub fn scaled(self, factor: f64) -> Self {
+        Self { extrapolated_ns: self.extrapolated_ns * factor, ..self }
+    }
+
     fn unclamped_ns(&self) -> f64 {
         self.observed_ns + self.extrapolated_ns + self.borrowed_ns
     }

@@ -99,6 +99,15 @@ impl<'a> Scan<'a> {
         Ok(scan)
     }
 
+    /// The longest that a queue can have been busy: from its first submit to the last write.
+    pub fn busy_limit_ns(&self, queue: QueueId) -> f64 {
+        let active = self.queues.find(queue).and_then(|at| self.queues.values[at].active.as_ref());
+        let known = active.zip(self.progress).filter(|_| self.in_flight.is_empty());
+        known.map_or(f64::INFINITY, |(active, last)| {
+            active.end.max(last.now.0).saturating_sub(active.start) as f64
+        })
+    }
+
     fn take(&mut self, record: Record) -> Result<(), Inconsistent> {
         require(self.process.is_some() || matches!(record, Record::Process(_)))?;
         match record {

@@ -40,6 +40,7 @@ fn a_one_off_submission_is_a_cause_and_an_idle_gpu_is_none() {
         run.present_after(if frame % 10 == 0 && frame < 40 { (60 - frame) * MS } else { 5 * MS });
     }
     let slow = run.report().slow_frames;
+    assert_eq!(slow[0].causes[0].typical_ns, 0);
     let found = slow.iter().map(|slow| {
         (slow.frame, slow.gpu_timed, slow.causes.first().map(|cause| (cause.kind, &*cause.name)))
     });

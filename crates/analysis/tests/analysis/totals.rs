@@ -165,6 +165,29 @@ fn a_gpu_with_several_queues_or_processes_has_a_bounded_busy_time() {
 }
 
 #[test]
+fn a_queue_is_never_busy_for_longer_than_the_run() {
+    let mut run = Run::new(1);
+    let (submission, blur) = (run.key(Subject::Submission), run.command(Kind::Dispatch, "blur"));
+    run.sampled(submission, 100, 2, 3 * MS);
+    run.count(blur, 100);
+    run.now = 100 * MS;
+    run.end(0, 0);
+    let report = run.by(&[Dimension::Queue]);
+    assert_eq!([report.busy_ns, report.busy_ns_high, report.rows[0].busy_ns], [Some(100 * MS); 3]);
+}
+
+#[test]
+fn gaps_are_spread_over_passes_and_commands_alike() {
+    let mut run = Run::new(1);
+    let (submission, blur) = (run.key(Subject::Submission), run.command(Kind::Dispatch, "blur"));
+    let pass = run.begin_pass(Some("main"), true);
+    [(submission, 10), (blur, 2), (pass, 6)]
+        .into_iter()
+        .for_each(|(key, ms)| run.once(key, ms * MS));
+    assert_near(row(&run.report(), "main").share, 0.75);
+}
+
+#[test]
 fn host_overhead_counts_only_while_the_gpu_was_idle() {
     for (busy_ms, spent_ms) in [(50, 6.0), (99, 2.0)] {
         let mut run = Run::new(1);

@@ -1,6 +1,6 @@
 //! What a reader must know before trusting the rows.
 
-use gputime_analysis::{InFlight, Query, Report};
+use gputime_analysis::{Dimension, InFlight, Query, Report};
 
 use super::text::{Sheet, counted, duration, number, shorten};
 
@@ -48,10 +48,14 @@ pub fn caveats(report: &Report, query: &Query, sheet: &mut Sheet) {
         None => row.count.saturating_sub(row.timed_as_pass.unwrap_or(0)),
     });
     if let left_out @ 1.. = unsampled.fold(0, u64::saturating_add) {
-        let remedy = if query.by.len() > 1 { "group by less" } else { "run for longer" };
-        let left_out = counted(left_out, "command");
+        let remedy = match query.by[..] {
+            _ if !report.in_flight.is_empty() => "",
+            [Dimension::Name] => "; run for longer, or raise --budget",
+            _ => "; group by less, or raise --budget",
+        };
         notes.push(format!(
-            "totals leave out {left_out} with no sample; {remedy}, or raise --budget"
+            "totals leave out {} with no sample{remedy}",
+            counted(left_out, "command")
         ));
     }
     if report.untimed_submissions > 0 && report.busy_ns.is_some() {

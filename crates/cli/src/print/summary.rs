@@ -13,6 +13,7 @@ const SUMMARY_ROWS: usize = 10;
 const SUMMARY_DRAWS: usize = 3;
 const GPU_BOUND_PCT: f64 = 85.0;
 const MOSTLY_IDLE_PCT: f64 = 60.0;
+const UNDECIDED: &str = "the GPU may be the bottleneck";
 
 pub fn summary(report: &Report, query: &Query, top: Option<usize>) -> String {
     let mut sheet = Sheet::default();
@@ -133,13 +134,20 @@ fn busy(device: &DeviceSummary, busy_ns: Option<u64>) -> String {
         Some(most) => format!("{least:.0}% to {most:.0}% (queues can overlap)"),
         None => format!("at least {least:.0}%"),
     };
-    let verdict = match device.busy_pct_max {
-        _ if least >= GPU_BOUND_PCT => "the GPU is the bottleneck",
-        Some(..MOSTLY_IDLE_PCT) => "the GPU often idles, so it is not the bottleneck",
-        Some(..GPU_BOUND_PCT) => "the GPU and the host both limit the speed",
-        _ => "the GPU may be the bottleneck",
-    };
+    let best = verdict(least, device.busy_pct_max);
+    let is_sure = device.busy_pct_low.is_some_and(|low| verdict(low, device.busy_pct_high) == best);
+    let verdict =
+        if is_sure || best == UNDECIDED { best.to_owned() } else { format!("probably {best}") };
     format!("{part} of {} active: {verdict}", duration(device.active_ns))
+}
+
+fn verdict(least_pct: f64, most_pct: Option<f64>) -> &'static str {
+    match most_pct {
+        _ if least_pct >= GPU_BOUND_PCT => "the GPU is the bottleneck",
+        Some(..MOSTLY_IDLE_PCT) => "the GPU is not the bottleneck, as it often idles",
+        Some(..GPU_BOUND_PCT) => "the GPU and the host both limit the speed",
+        _ => UNDECIDED,
+    }
 }
 
 fn slow_frame(slow: &SlowFrame) -> String {
@@ -148,8 +156,8 @@ fn slow_frame(slow: &SlowFrame) -> String {
         let name = shorten(&cause.name, 30);
         let what = match (&cause.thread, cause.kind) {
             (Some(thread), _) => format!("{name} on thread {}", shorten(thread, 20)),
-            (None, "pass") => format!("pass {name}"),
-            (None, _) => format!("the submission with {name}"),
+            (None, "pass") => format!("pass \"{name}\""),
+            (None, _) => format!("the submission with \"{name}\""),
         };
         let when = if cause.frame == slow.frame {
             String::new()

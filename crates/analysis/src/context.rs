@@ -1,10 +1,44 @@
-//! Finds the likest samples for commands that have none of their own.
+//! What the rest of a trace says about the total of one series: the likest samples for commands
+//! that have none, and how long a queue can have been busy.
 
 use gputime_trace::{Kind, ProgramId, QueueId, SiteId, SizeClass};
 use rustc_hash::FxHashMap;
 
-use crate::estimate::{Guess, Pool};
+use crate::estimate::{Guess, Pool, Stratum, Total};
 use crate::scan::{Catalog, Container, PassShape, Role, Scan};
+
+pub struct Context {
+    guess: Option<Guess>,
+    factor: f64,
+}
+
+impl Context {
+    /// One for each series.
+    pub fn all(scan: &Scan) -> Vec<Self> {
+        let series = &scan.tally.series;
+        let mut busy = FxHashMap::<QueueId, Total>::default();
+        for (role, series) in series.iter() {
+            if let Role::Container(Container { queue, pass: None, .. }) = role {
+                busy.entry(queue).or_default().merge(&series.stratum.total(None));
+            }
+        }
+        let factor = |role| match role {
+            Role::Container(of) | Role::Whole(of, _) if of.pass.is_none() => {
+                Some(busy.get(&of.queue)?.factor_to_fit(scan.busy_limit_ns(of.queue)))
+            }
+            _ => None,
+        };
+        let pairs = series.iter().zip(guesses(scan));
+        pairs
+            .map(|((role, _), guess)| Self { guess, factor: factor(role).unwrap_or(1.0) })
+            .collect()
+    }
+
+    /// Of the series, or of a part of it.
+    pub fn total(&self, stratum: &Stratum) -> Total {
+        stratum.total(self.guess).scaled(self.factor)
+    }
+}
 
 /// Series that may lend each other a mean.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -24,7 +58,7 @@ fn kin_of(role: Role, catalog: &Catalog) -> Option<Kin> {
 }
 
 /// For each series, the time to give its commands if it has no random sample.
-pub fn guesses(scan: &Scan) -> Vec<Option<Guess>> {
+fn guesses(scan: &Scan) -> Vec<Option<Guess>> {
     let (catalog, all) = (&scan.catalog, &scan.tally.series);
     let mut pools = FxHashMap::<Kin, Pool>::default();
     for (role, series) in all.iter() {
