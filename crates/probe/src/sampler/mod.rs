@@ -119,7 +119,7 @@ impl Sampler {
     }
 
     pub fn new_rate(&self, purpose: Purpose) -> Rate {
-        let in_debt = self.in_debt.load(Relaxed);
+        let in_debt = !self.exhaustive && self.in_debt.load(Relaxed);
         Rate::new(purpose, if in_debt { NEW_SITE_PROBABILITY_IN_DEBT } else { 1.0 })
     }
 
