@@ -1,5 +1,8 @@
 //! Debug labels and names.
 
+use std::thread;
+use std::time::Duration;
+
 use anyhow::Result;
 use vulkanalia::vk::ExtDebugUtilsExtensionInstanceCommands;
 
@@ -84,6 +87,8 @@ pub fn late_names() -> Result<()> {
 
     let (pipeline, cmd) = record(2)?;
     run(cmd, 1)?;
+    // Long enough for a profiler to write down what it has seen.
+    thread::sleep(Duration::from_millis(250));
     gpu.name(pipeline, "named between runs")?;
     run(cmd, 2)?;
 
