@@ -15,11 +15,17 @@ const MAX_STRETCH: f64 = 1.5;
 /// the passes can always have up to this part of the submission.
 const RESERVED_OUTSIDE_PASSES: f64 = 0.1;
 
+/// Draws shorter than a marker read as zero. They claim at least this part of their uncertainty,
+/// so that their pass's time is divided among them by count.
+const LEAST_CLAIM_IN_PASS: f64 = 0.02;
+
 /// A time to divide, and the series that claim it with their run-alone times.
 #[derive(Default)]
 struct Contents {
     measured_ns: f64,
     claims: Vec<(usize, f64)>,
+    /// How much longer than claimed its draws may have taken.
+    doubt_ns: f64,
     /// Some of its commands have no time.
     partial: bool,
 }
@@ -108,7 +114,9 @@ impl Shares {
 
     fn divide_contents(&mut self, contents: &Contents, ns: f64) {
         let claimed = contents.claimed_ns();
-        let scale = ratio(ns, claimed).min(if contents.partial { 1.0 } else { MAX_STRETCH });
+        let most =
+            if contents.partial { claimed } else { claimed * MAX_STRETCH + contents.doubt_ns };
+        let scale = ratio(ns.min(most), claimed);
         self.run_alone_ns += claimed;
         for &(series, claim) in &contents.claims {
             *self.elapsed_ns[series].get_or_insert(0.0) += claim * scale;
@@ -144,7 +152,11 @@ fn gather(tally: &Tally, totals: &[Total]) -> Classes {
         if total.left_out > 0 {
             contents.partial = true;
         } else if count > 0 {
-            contents.claims.push((cell.series, total.value_ns() * count as f64 / all as f64));
+            let part = count as f64 / all as f64;
+            let doubt_ns = pass.map_or(0.0, |_| total.uncertainty_ns * part);
+            contents.doubt_ns += doubt_ns;
+            let claim = (total.value_ns() * part).max(LEAST_CLAIM_IN_PASS * doubt_ns);
+            contents.claims.push((cell.series, claim));
         }
     }
     classes

@@ -114,7 +114,8 @@ fn survey() -> Result<Survey> {
         let listed =
             (commands.enumerate_physical_devices)(instance, &mut count, physical.as_mut_ptr());
         let physical = &physical[..if listed.as_raw() < 0 { 0 } else { count as usize }];
-        let query = |&device| Capabilities::query(&commands, loader_version, device);
+        let extended = loader_version >= vk::make_version(1, 1, 0);
+        let query = |&device| Capabilities::query(&commands, loader_version, extended, device);
         let devices: Vec<_> = physical.iter().map(query).collect();
         let opened = physical.iter().any(|&device| submit_nothing(&commands, device).is_some());
         (commands.destroy_instance)(instance, ptr::null());

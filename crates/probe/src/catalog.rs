@@ -61,16 +61,6 @@ impl Program {
         unsafe { self.sites[size.index()].load(Acquire).as_ref() }
     }
 
-    /// Names a program after commands were recorded with it. Fails once the trace has it.
-    pub fn rename(&self, name: Option<String>) -> bool {
-        let mut identity = self.identity.lock();
-        let unseen = !self.in_trace.load(Relaxed);
-        if unseen {
-            identity.name = name;
-        }
-        unseen
-    }
-
     pub fn record(&self) -> trace::Program {
         let identity = self.identity.lock();
         self.in_trace.store(true, Relaxed);
@@ -81,10 +71,15 @@ impl Program {
 
 pub struct Site {
     pub rate: Rate,
-    /// One bit, for the signature of the work that holds this site.
-    pub signature: u64,
     pub program: &'static Program,
     pub record: trace::Site,
+}
+
+impl Site {
+    /// One bit, for the signature of the work that holds this site.
+    pub fn signature(&self) -> u64 {
+        1 << (self.record.id.0 % u64::BITS)
+    }
 }
 
 /// Render passes that share a rate.
@@ -144,6 +139,8 @@ pub struct Catalog {
     site_count: AtomicU32,
     /// Programs whose objects were destroyed, kept for the next object just like them.
     released: Mutex<FxHashMap<Identity, Vec<&'static Program>>>,
+    /// The program has named an object after using it.
+    names_come_late: AtomicBool,
     shared_programs: Interned<Program>,
     pass_sites: Interned<PassSite>,
     classes: Interned<Class>,
@@ -161,6 +158,7 @@ impl Catalog {
             program_count: AtomicU32::new(1),
             site_count: AtomicU32::new(0),
             released: Mutex::default(),
+            names_come_late: AtomicBool::new(false),
             shared_programs: Interned::new(),
             pass_sites: Interned::new(),
             classes: Interned::new(),
@@ -175,8 +173,21 @@ impl Catalog {
 
     /// A program for one live object. Give it back with [`Self::release`].
     pub fn acquire(&self, identity: &Identity) -> &'static Program {
-        let released = self.released.lock().get_mut(identity).and_then(Vec::pop);
+        // A used program is already in the trace, so it could not take a late name.
+        let reuse = identity.name.is_some() || !self.names_come_late.load(Relaxed);
+        let released = self.released.lock().get_mut(identity).filter(|_| reuse).and_then(Vec::pop);
         released.unwrap_or_else(|| self.new_program(identity.clone()))
+    }
+
+    /// Names a program after commands were recorded with it. Fails once the trace has it.
+    pub fn rename(&self, program: &Program, name: Option<String>) -> bool {
+        self.names_come_late.store(true, Relaxed);
+        let mut identity = program.identity.lock();
+        let unseen = !program.in_trace.load(Relaxed) && !ptr::eq(program, self.other_programs);
+        if unseen {
+            identity.name = name;
+        }
+        unseen
     }
 
     pub fn release(&self, program: &'static Program) {
@@ -202,6 +213,7 @@ impl Catalog {
         id.map_or(self.other_programs, |id| Program::leak(id, identity))
     }
 
+    #[inline]
     pub fn site(
         &self,
         api: Api,
@@ -209,13 +221,21 @@ impl Catalog {
         program: &'static Program,
         size: SizeClass,
     ) -> &'static Site {
-        if let Some(site) = program.known_site(size) {
-            return site;
-        }
+        program.known_site(size).unwrap_or_else(|| self.add_site(api, kind, program, size))
+    }
+
+    #[cold]
+    fn add_site(
+        &self,
+        api: Api,
+        kind: Kind,
+        program: &'static Program,
+        size: SizeClass,
+    ) -> &'static Site {
         let id = SiteId(self.site_count.fetch_add(1, Relaxed));
         let site = Box::leak(Box::new(Site {
             rate: self.sampler.new_rate(Purpose::Command),
-            signature: 1 << (id.0 % u64::BITS),
+
             program,
             record: trace::Site { id, api, kind, program: program.id, size },
         }));

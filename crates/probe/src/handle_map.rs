@@ -71,6 +71,13 @@ impl<T> HandleMap<T> {
         NonNull::new(self.node(key)?.value.load(Acquire)).filter(|_| key != FREE)
     }
 
+    /// As [`Self::get`] for a key that is not null, but misses one that lost a collision.
+    #[inline(always)]
+    pub fn get_if_first(&self, key: u64) -> Option<NonNull<T>> {
+        let first = self.bucket(key);
+        (first.key.load(Acquire) == key).then(|| NonNull::new(first.value.load(Acquire)))?
+    }
+
     /// Returns the value that the key had.
     pub fn insert(&self, key: u64, value: NonNull<T>) -> Option<NonNull<T>> {
         if key == FREE {

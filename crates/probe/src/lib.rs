@@ -11,5 +11,6 @@ mod os;
 pub mod sampler;
 mod session;
 mod submission;
+mod tally;
 mod vulkan;
 mod work;

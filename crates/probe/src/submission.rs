@@ -4,9 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
 
+use gputime_measure::MarkerModel;
 use gputime_trace as trace;
 use gputime_trace::{Nanos, Ticks};
 use parking_lot::Mutex;
+use smallvec::SmallVec;
 
 use crate::catalog::Class;
 use crate::work::Work;
@@ -17,6 +19,7 @@ pub type ReadClock = Box<dyn Fn() -> Option<Ticks> + Send + Sync>;
 pub struct Device {
     pub record: trace::Device,
     pub tick_ns: f64,
+    pub markers: MarkerModel,
     /// Not called once the session has been told that the device is going.
     pub read_clock: Option<ReadClock>,
 }
@@ -62,8 +65,8 @@ pub struct Bracket {
     /// The probability with which the submission itself was drawn. `None` if the bracket is
     /// there only for the markers inside it.
     pub probability: Option<f32>,
-    /// One more marker stands first, to measure what a marker costs.
-    pub calibrates: bool,
+    /// This many more markers stand first, to measure what a marker costs.
+    pub calibrations: u8,
     /// What adding it cost the submitting thread.
     pub host_cost: Nanos,
     /// What it costs the GPU, in markers.
@@ -77,11 +80,12 @@ pub struct Submission {
     pub queue: Arc<Queue>,
     /// Rises with each submission to the queue.
     pub serial: u64,
+    /// When it was passed on to the driver.
     pub submitted: Nanos,
     pub frame: u64,
     pub class: &'static Class,
     pub labels: Option<QueueLabels>,
-    pub work: Vec<Arc<Work>>,
+    pub work: SmallVec<[Arc<Work>; 2]>,
     /// The commands that the program recorded for this submission, rather than reused.
     pub fresh_commands: u64,
     pub waits_on_semaphore: bool,

@@ -260,6 +260,19 @@ pub struct MarkerCost {
     pub uncertainty_ns: f32,
 }
 
+impl MarkerCost {
+    /// What a command took if its markers read `duration`, and how far off that may be.
+    ///
+    /// Inside a pass a marker is pipelined with the draws: its cost adds to a draw that is short,
+    /// and hides behind one that is long. The part that is taken off is then wholly in doubt.
+    pub fn correct(&self, duration: Nanos) -> (f64, f64) {
+        let (read, cost) = (duration.0 as f64, f64::from(self.cost_ns));
+        let showing = if self.in_pass && read > cost { cost * cost / read } else { cost };
+        let doubt = if self.in_pass { showing } else { 0.0 };
+        (read - showing, f64::from(self.uncertainty_ns) + doubt)
+    }
+}
+
 /// Samples from one submission that were drawn together.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Timings {
@@ -354,6 +367,6 @@ pub struct Progress {
     pub now: Nanos,
     /// GPU time added by markers and by the overlap that they broke.
     pub gpu_overhead: Nanos,
-    /// Time spent on the program's threads. It delays the run only while the GPU is idle.
+    /// Time spent on the program's threads while the GPU had no work queued to hide it.
     pub host_overhead: Nanos,
 }

@@ -55,7 +55,7 @@ impl SizeClass {
 
     #[inline]
     pub fn of(size: u64) -> SizeClass {
-        SizeClass(((u64::BITS - size.leading_zeros()) as u8).min(Self::LARGEST))
+        SizeClass((size.min(1 << (Self::LARGEST - 1)) * 2 + 1).ilog2() as u8)
     }
 
     #[inline]

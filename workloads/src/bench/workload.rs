@@ -20,8 +20,10 @@ pub enum Name {
     GroupedDispatch,
     /// 8 µs dispatches with no barriers
     OverlappingDispatch,
-    /// A draw of 16 pixels
+    /// A draw of 1,600 pixels: 0.4 µs on an H100
     TinyDraw,
+    /// A draw of 16 pixels, which takes longer to record than to run
+    EmptyDraw,
     /// A 16 µs draw
     LongDraw,
 }
@@ -38,7 +40,7 @@ impl Name {
     /// The workload whose commands take this one's time when run alone, and that time in ns.
     pub fn target(self) -> Option<(Name, f64)> {
         match self {
-            Self::TinyDispatch | Self::TinyDraw => None,
+            Self::TinyDispatch | Self::TinyDraw | Self::EmptyDraw => None,
             Self::LongDraw => Some((self, 16_000.0)),
             _ => Some((Self::SerialDispatch, 8_000.0)),
         }
@@ -63,7 +65,8 @@ impl Workload {
             Name::SerialDispatch => Self::dispatches(gpu, &text, 4, 1),
             Name::GroupedDispatch => Self::dispatches(gpu, &text, 4, 8),
             Name::OverlappingDispatch => Self::dispatches(gpu, &text, 4, u32::MAX),
-            Name::TinyDraw => Self::draws(gpu, &text, 4),
+            Name::TinyDraw => Self::draws(gpu, &text, 40),
+            Name::EmptyDraw => Self::draws(gpu, &text, 4),
             Name::LongDraw => Self::draws(gpu, &text, 64),
         }
     }
@@ -95,13 +98,12 @@ impl Workload {
         gpu.push(cmd, gpu.layout, &[size]);
         match self.output {
             Output::Sums { set, workgroups, barrier_every, .. } => {
-                let stage = vk::PipelineStageFlags::COMPUTE_SHADER;
                 unsafe { gpu.cmd_bind_pipeline(cmd, COMPUTE, self.pipeline) };
                 gpu.bind_set(cmd, COMPUTE, gpu.layout, set);
                 for done in 1..=commands {
                     unsafe { gpu.cmd_dispatch(cmd, workgroups, 1, 1) };
                     if done % barrier_every == 0 && done < commands {
-                        gpu.stage_barrier(cmd, stage, stage);
+                        gpu.compute_barrier(cmd);
                     }
                 }
                 gpu.barrier(cmd);

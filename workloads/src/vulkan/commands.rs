@@ -140,18 +140,24 @@ impl Gpu {
     /// Orders everything after it, and the host, behind everything before it.
     pub fn barrier(&self, cmd: Cmd) {
         let all = vk::PipelineStageFlags::ALL_COMMANDS;
-        self.stage_barrier(cmd, all, all | vk::PipelineStageFlags::HOST);
+        let access = [vk::AccessFlags::MEMORY_WRITE, vk::AccessFlags::MEMORY_READ];
+        self.memory_barrier(cmd, [all, all | vk::PipelineStageFlags::HOST], access);
     }
 
-    pub fn stage_barrier(
+    /// Orders one dispatch behind another.
+    pub fn compute_barrier(&self, cmd: Cmd) {
+        let access = [vk::AccessFlags::SHADER_WRITE, vk::AccessFlags::SHADER_READ];
+        self.memory_barrier(cmd, [vk::PipelineStageFlags::COMPUTE_SHADER; 2], access);
+    }
+
+    fn memory_barrier(
         &self,
         cmd: Cmd,
-        before: vk::PipelineStageFlags,
-        after: vk::PipelineStageFlags,
+        [before, after]: [vk::PipelineStageFlags; 2],
+        [write, read]: [vk::AccessFlags; 2],
     ) {
-        let memory = [vk::MemoryBarrier::builder()
-            .src_access_mask(vk::AccessFlags::MEMORY_WRITE)
-            .dst_access_mask(vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE)];
+        let memory =
+            [vk::MemoryBarrier::builder().src_access_mask(write).dst_access_mask(read | write)];
         let buffers: [vk::BufferMemoryBarrier; 0] = [];
         let images: [vk::ImageMemoryBarrier; 0] = [];
         let flags = vk::DependencyFlags::empty();

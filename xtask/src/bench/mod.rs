@@ -39,7 +39,7 @@ pub struct Options {
     /// Pairs of runs behind each row
     #[arg(long, default_value_t = 5, value_parser = value_parser!(u32).range(1..))]
     pairs: u32,
-    /// The length of a bare run. The start-up allowance of 20 ms is 1% of a run of 2 s
+    /// The length of a bare run. The start-up allowance of 10 ms is 1% of a run of 1 s
     #[arg(long, default_value_t = 4.0, value_parser = positive)]
     seconds: f64,
     /// The same for `command` and `peer`, which can run 50 times slower

@@ -19,6 +19,7 @@ pub struct Field<'a> {
 pub struct Command<'a> {
     /// The command's name, then its aliases.
     pub names: Vec<&'a str>,
+    pub only_sets_state: bool,
     /// Without the command buffer.
     pub parameters: Vec<Field<'a>>,
 }
@@ -50,7 +51,11 @@ impl<'a> Registry<'a> {
                 && released.contains(proto.name)
             {
                 let parameters = children(node, "param").skip(1).map(field).collect();
-                commands.insert(proto.name, Command { names: vec![proto.name], parameters });
+                let only_sets_state = node.attribute("tasks") == Some("state");
+                commands.insert(
+                    proto.name,
+                    Command { names: vec![proto.name], only_sets_state, parameters },
+                );
             }
         }
         for node in section("commands", "command") {

@@ -27,6 +27,7 @@ const ROOTS: &[&str] = &[
     "VkAccelerationStructureGeometryInstancesDataKHR",
     "VkAccelerationStructureGeometryTrianglesDataKHR",
     "VkCommandBufferBeginInfo",
+    "VkSubmitInfo",
 ];
 
 struct Generator<'a> {
@@ -60,7 +61,14 @@ pub fn generate(registry: &Registry) -> Result<String> {
         } else {
             format!(" {{{}}}", copy.join(", "))
         };
-        writeln!(out, "    {} [{}] ({}){copy};", &name[5..], joined(names), joined(parameters))?;
+        let task = if command.only_sets_state { "state" } else { "work" };
+        writeln!(
+            out,
+            "    {task} {} [{}] ({}){copy};",
+            &name[5..],
+            joined(names),
+            joined(parameters)
+        )?;
     }
     writeln!(out, "}}\n\npub const SLOTS: usize = {};", slots.start)?;
 

@@ -22,7 +22,8 @@ pub struct Total {
     pub(super) borrowed_above_ns: f64,
     pub(super) observed_ns: f64,
     pub(super) extrapolated_ns: f64,
-    pub(super) uncertainty_ns: f64,
+    /// From the cost of the markers.
+    pub uncertainty_ns: f64,
     pub(super) variance: f64,
     /// The sum of each variance squared over its degrees of freedom.
     pub(super) variance_doubt: f64,

@@ -29,8 +29,8 @@ pub struct Inconsistent;
 
 #[derive(Default)]
 pub struct QueueState {
-    /// The markers' cost and its uncertainty, outside a pass and inside one.
-    marker_costs: [(f64, f64); 2],
+    /// Outside a pass and inside one.
+    marker_costs: [Option<MarkerCost>; 2],
     /// From the first submit to the last submit or finish.
     pub active: Option<Range<u64>>,
     pub approximate_starts: bool,
@@ -164,8 +164,7 @@ impl<'a> Scan<'a> {
     fn set_marker_cost(&mut self, cost: MarkerCost) -> Result<(), Inconsistent> {
         require(cost.cost_ns.is_finite() && (0.0..f32::MAX).contains(&cost.uncertainty_ns))?;
         let queue = self.queues.index(cost.queue);
-        self.queues.values[queue].marker_costs[usize::from(cost.in_pass)] =
-            (cost.cost_ns.into(), cost.uncertainty_ns.into());
+        self.queues.values[queue].marker_costs[usize::from(cost.in_pass)] = Some(cost);
         Ok(())
     }
 
@@ -234,8 +233,8 @@ impl<'a> Scan<'a> {
             let binding = &mut self.bindings[sample.key.0 as usize];
             let queue = &mut self.queues.values[binding.queue];
             let in_pass = binding.is_command() && binding.key.pass.is_some();
-            let (cost_ns, uncertainty_ns) = queue.marker_costs[usize::from(in_pass)];
-            let duration_ns = sample.duration.0 as f64 - cost_ns;
+            let (duration_ns, uncertainty_ns) = queue.marker_costs[usize::from(in_pass)]
+                .map_or((sample.duration.0 as f64, 0.0), |cost| cost.correct(sample.duration));
             let observation =
                 Observation { duration_ns, probability: sample.probability.into(), uncertainty_ns };
             if let Some(series) = binding.lifetime {

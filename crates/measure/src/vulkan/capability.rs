@@ -5,6 +5,8 @@ use std::ptr;
 
 use vulkanalia::vk;
 
+use crate::MarkerModel;
+
 const NVIDIA: u32 = 0x10DE;
 const AMD: u32 = 0x1002;
 const INTEL: u32 = 0x8086;
@@ -47,7 +49,7 @@ impl Untimed {
 pub enum Readout {
     /// The queue resets the queries and copies their results to mapped memory.
     Copied,
-    /// The host resets and reads the queries.
+    /// The host resets and reads the queries, which costs the GPU far less.
     Host,
 }
 
@@ -72,6 +74,8 @@ pub struct Capabilities {
     pub times_draws: bool,
     /// A timestamp waits for earlier work and holds back later work without a barrier.
     pub timestamps_drain: bool,
+    /// Reading queries from the host is known not to wait. On lavapipe it waits for the device.
+    pub reads_without_waiting: bool,
     /// The device can reset queries from the host.
     pub host_query_reset: bool,
     pub families: Vec<vk::QueueFamilyProperties>,
@@ -80,13 +84,15 @@ pub struct Capabilities {
 }
 
 impl Capabilities {
-    /// `instance_version` is the Vulkan version that the instance asked for.
+    /// `instance_version` is the Vulkan version that the instance asked for. With `extended`,
+    /// `vkGetPhysicalDeviceProperties2` works and can give the device's id, as from Vulkan 1.1.
     ///
     /// # Safety
     /// `physical` must belong to the live instance from which `commands` was loaded.
     pub unsafe fn query(
         commands: &vk::InstanceCommands,
         instance_version: u32,
+        extended: bool,
         physical: vk::PhysicalDevice,
     ) -> Self {
         let mut properties = vk::PhysicalDeviceProperties::default();
@@ -105,6 +111,7 @@ impl Capabilities {
             (families, extensions)
         };
         let software = properties.device_type == vk::PhysicalDeviceType::CPU;
+        let desktop = !software && [NVIDIA, AMD, INTEL].contains(&properties.vendor_id);
         let mut capabilities = Self {
             name: properties.device_name.to_string_lossy().into_owned(),
             driver: format!("version {:#x}", properties.driver_version),
@@ -112,7 +119,8 @@ impl Capabilities {
             api_version: properties.api_version,
             software,
             tick_ns: f64::from(properties.limits.timestamp_period),
-            times_draws: !software && [NVIDIA, AMD, INTEL].contains(&properties.vendor_id),
+            times_draws: desktop,
+            reads_without_waiting: desktop,
             timestamps_drain: properties.vendor_id == NVIDIA,
             host_query_reset: false,
             families,
@@ -122,9 +130,7 @@ impl Capabilities {
         // Every device that has the extension, or Vulkan 1.2, must have the feature.
         capabilities.host_query_reset = capabilities.has_extension(c"VK_EXT_host_query_reset")
             || properties.api_version.min(instance_version) >= vk::make_version(1, 2, 0);
-        if instance_version >= vk::make_version(1, 1, 0)
-            && capabilities.has_extension(c"VK_KHR_driver_properties")
-        {
+        if extended && capabilities.has_extension(c"VK_KHR_driver_properties") {
             let mut id = vk::PhysicalDeviceIDProperties::default();
             let mut driver = vk::PhysicalDeviceDriverProperties {
                 next: (&raw mut id).cast(),
@@ -136,10 +142,23 @@ impl Capabilities {
             };
             // SAFETY: the instance has this command, and the device knows both structs.
             unsafe { (commands.get_physical_device_properties2)(physical, &mut all) };
-            capabilities.driver = format!("{} {}", driver.driver_name, driver.driver_info);
-            capabilities.uuid = id.device_uuid.0;
+            // An old loader may answer for the driver, and leave the chain empty.
+            if driver.driver_id.as_raw() != 0 {
+                capabilities.driver = format!("{} {}", driver.driver_name, driver.driver_info);
+                capabilities.uuid = id.device_uuid.0;
+            }
         }
         capabilities
+    }
+
+    pub fn marker_model(&self) -> MarkerModel {
+        let (beside_command, doubt, per_command, per_copy) = match self {
+            // Fitted on an H100, to long runs of dispatches with four kinds of barrier.
+            Self { timestamps_drain: true, .. } => (1.36, 0.22, 7.0, 13.0),
+            Self { software: true, .. } => (1.0, 0.25, 2.0, 1.0),
+            _ => (1.0, 0.25, 4.0, 8.0),
+        };
+        MarkerModel { beside_command, doubt, per_command, per_copy }
     }
 
     pub fn has_extension(&self, name: &CStr) -> bool {
@@ -161,7 +180,8 @@ impl Capabilities {
         let readout = if family.timestamp_valid_bits == 0 || self.tick_ns <= 0.0 {
             return Err(Untimed::NoTimestamps);
         } else if flags.intersects(vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE) {
-            Readout::Copied
+            let from_host = self.host_query_reset && self.reads_without_waiting;
+            if from_host { Readout::Host } else { Readout::Copied }
         } else if flags.intersects(special) || !flags.contains(vk::QueueFlags::TRANSFER) {
             return Err(Untimed::Video);
         } else if self.host_query_reset {

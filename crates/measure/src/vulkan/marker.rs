@@ -1,6 +1,5 @@
 //! Writes timestamps into command buffers, and remembers their queries in order.
 
-use std::ptr;
 use std::sync::Arc;
 
 use vulkanalia::vk;
@@ -47,7 +46,7 @@ impl Markers {
         self.spans.is_empty()
     }
 
-    /// Makes sure that the next `count` markers can be written. At most three.
+    /// Makes sure that the next `count` markers can be written. In a pass, at most three.
     pub fn reserve(
         &mut self,
         pool: &Arc<MarkerPool>,
@@ -87,6 +86,11 @@ impl Markers {
         Some(Marker { block: block.clone(), query, placement })
     }
 
+    /// Moves the markers so far into a list of their own.
+    pub fn split_off(&mut self) -> Markers {
+        Markers { spans: std::mem::take(&mut self.spans), filling: None }
+    }
+
     /// Puts the markers of another command buffer next in the order.
     pub fn append(&mut self, other: &Markers) {
         self.spans.extend_from_slice(&other.spans);
@@ -105,16 +109,12 @@ impl Marker {
     /// `buffer` must be recording, for the pool's queue family, and in the marker's placement.
     /// Each execution needs a [`Readback`](super::Readback).
     pub unsafe fn record(self, buffer: vk::CommandBuffer) {
-        let gpu = &self.block.pool.gpu;
-        let (last, all) =
-            (vk::PipelineStageFlags::BOTTOM_OF_PIPE, vk::PipelineStageFlags::ALL_COMMANDS);
+        let (gpu, stage) = (&self.block.pool.gpu, vk::PipelineStageFlags::BOTTOM_OF_PIPE);
         // SAFETY: the caller vouches for the buffer.
         unsafe {
-            (gpu.commands.cmd_write_timestamp)(buffer, last, self.block.slab.queries, self.query);
+            (gpu.commands.cmd_write_timestamp)(buffer, stage, self.block.slab.queries, self.query);
             if self.placement == Placement::OutsidePass && !gpu.capabilities.timestamps_drain {
-                let none = vk::DependencyFlags::empty();
-                let barrier = gpu.commands.cmd_pipeline_barrier;
-                barrier(buffer, all, all, none, 0, ptr::null(), 0, ptr::null(), 0, ptr::null());
+                gpu.barrier(buffer, super::ALL_TO_ALL, None);
             }
         }
     }

@@ -8,6 +8,8 @@ mod marker;
 mod pool;
 mod readback;
 
+use std::ptr;
+
 use vulkanalia::vk;
 
 pub use capability::{Capabilities, QueueTiming, Readout, Untimed};
@@ -21,6 +23,43 @@ pub struct Gpu {
     pub commands: vk::DeviceCommands,
     pub capabilities: Capabilities,
 }
+
+impl Gpu {
+    /// Records a barrier over all memory, or with no access given only an execution barrier.
+    ///
+    /// # Safety
+    /// `buffer` must be recording, outside a render pass.
+    unsafe fn barrier(
+        &self,
+        buffer: vk::CommandBuffer,
+        [from, to]: [vk::PipelineStageFlags; 2],
+        access: Option<[vk::AccessFlags; 2]>,
+    ) {
+        let memory = access.map(|[src_access_mask, dst_access_mask]| vk::MemoryBarrier {
+            src_access_mask,
+            dst_access_mask,
+            ..Default::default()
+        });
+        let (count, memory) = (memory.iter().len() as u32, memory.as_slice().as_ptr());
+        let (record, flags) = (self.commands.cmd_pipeline_barrier, vk::DependencyFlags::empty());
+        // SAFETY: the caller vouches for the buffer.
+        unsafe { record(buffer, from, to, flags, count, memory, 0, ptr::null(), 0, ptr::null()) };
+    }
+
+    /// Call before the marker that opens a command. The work before it, and any barrier that the
+    /// driver has put off, then end outside the measurement, so a marker's cost no longer
+    /// depends on what came before.
+    ///
+    /// # Safety
+    /// `buffer` must be recording, outside a render pass.
+    pub unsafe fn isolate(&self, buffer: vk::CommandBuffer) {
+        let (write, read) = (vk::AccessFlags::MEMORY_WRITE, vk::AccessFlags::MEMORY_READ);
+        // SAFETY: the caller's contract is the same.
+        unsafe { self.barrier(buffer, ALL_TO_ALL, Some([write, write | read])) };
+    }
+}
+
+const ALL_TO_ALL: [vk::PipelineStageFlags; 2] = [vk::PipelineStageFlags::ALL_COMMANDS; 2];
 
 /// Turns a result code into a `Result`. Codes that are not errors count as success.
 pub fn checked(result: vk::Result) -> Result<(), vk::Result> {

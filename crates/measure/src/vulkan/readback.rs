@@ -1,8 +1,8 @@
 //! Brings the readings of one execution of some markers to the host, without waiting.
 
+use std::mem;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::{Arc, OnceLock};
-use std::{mem, ptr};
 
 use gputime_trace::Ticks;
 use vulkanalia::vk;
@@ -31,8 +31,8 @@ impl Readback {
     /// Prepares for one execution of `markers`. The readings of their last one are saved first.
     ///
     /// # Safety
-    /// None of the markers may be pending. The batch that runs them must start with
-    /// [`Self::record_before`] and end with [`Self::record_after`].
+    /// None of the markers may be pending. For [`Readout::Copied`], the batch that runs them must
+    /// start with [`Self::record_before`] and end with [`Self::record_after`].
     pub unsafe fn new(markers: Markers) -> Arc<Self> {
         let this = Arc::new(Self { spans: markers.spans, outcome: OnceLock::new() });
         for span in &this.spans {
@@ -95,16 +95,10 @@ impl Readback {
             }
         }
         if let Some(span) = self.copied_spans().next() {
-            let visible = vk::MemoryBarrier {
-                src_access_mask: vk::AccessFlags::TRANSFER_WRITE,
-                dst_access_mask: vk::AccessFlags::HOST_READ,
-                ..Default::default()
-            };
-            let (from, to) = (vk::PipelineStageFlags::TRANSFER, vk::PipelineStageFlags::HOST);
-            let (barrier, none) =
-                (span.block.pool.gpu.commands.cmd_pipeline_barrier, vk::DependencyFlags::empty());
+            let stages = [vk::PipelineStageFlags::TRANSFER, vk::PipelineStageFlags::HOST];
+            let access = [vk::AccessFlags::TRANSFER_WRITE, vk::AccessFlags::HOST_READ];
             // SAFETY: the caller vouches for the buffer.
-            unsafe { barrier(buffer, from, to, none, 1, &visible, 0, ptr::null(), 0, ptr::null()) };
+            unsafe { span.block.pool.gpu.barrier(buffer, stages, Some(access)) };
         }
     }
 

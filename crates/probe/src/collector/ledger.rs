@@ -16,8 +16,8 @@ use crate::session::Session;
 use crate::submission::{self, Submission};
 
 /// What the hooks add to an untimed command and submission, from `cargo xtask bench`.
-const COUNTING_NS_PER_COMMAND: u64 = 2;
-const COUNTING_NS_PER_SUBMISSION: u64 = 300;
+const COUNTING_NS_PER_COMMAND: u64 = 3;
+const COUNTING_NS_PER_SUBMISSION: u64 = 700;
 
 pub struct Ledger {
     segment: Segment,
@@ -28,7 +28,10 @@ pub struct Ledger {
     losses_in_batch: FxHashMap<LossCause, u64>,
     thread_names: FxHashMap<ThreadId, String>,
     last_frame: Option<(u64, Nanos)>,
-    counting_cost: Nanos,
+    /// The time on the program's threads that delayed the GPU, and the samples' part so far,
+    /// hidden or not.
+    host_delay: Nanos,
+    sampling_on_host: Nanos,
     changed: bool,
     /// A process that never submits work leaves no file.
     has_submitted: bool,
@@ -44,7 +47,8 @@ impl Ledger {
             losses_in_batch: FxHashMap::default(),
             thread_names: FxHashMap::default(),
             last_frame: None,
-            counting_cost: Nanos(0),
+            host_delay: Nanos(0),
+            sampling_on_host: Nanos(0),
             changed: false,
             has_submitted: false,
         })
@@ -91,8 +95,15 @@ impl Ledger {
         });
         self.counter.add(walked.key, 1);
         session.sampler.arrived(&submission.class.span, 1);
-        self.counting_cost.0 +=
-            COUNTING_NS_PER_SUBMISSION + COUNTING_NS_PER_COMMAND * submission.fresh_commands;
+        let exposed = |ns: u64| Nanos((ns as f32 * queue.exposure()) as u64);
+        let counting = exposed(
+            COUNTING_NS_PER_SUBMISSION + COUNTING_NS_PER_COMMAND * submission.fresh_commands,
+        );
+        let (_, sampling) = session.sampler.spent();
+        let sampling =
+            exposed(sampling.since(mem::replace(&mut self.sampling_on_host, sampling)).0);
+        session.sampler.charge_counting(counting);
+        self.host_delay.0 += counting.0 + sampling.0;
 
         queue.follow(submission, walked.labels);
     }
@@ -130,8 +141,7 @@ impl Ledger {
         let in_flight = self.queues.values().flat_map(|queue| queue.in_flight(&mut self.segment));
         let in_flight = Record::InFlight(in_flight.collect());
         self.segment.push(in_flight);
-        let (gpu_overhead, sampling) = session.sampler.spent();
-        let host_overhead = Nanos(sampling.0 + self.counting_cost.0);
+        let (gpu_overhead, host_overhead) = (session.sampler.spent().0, self.host_delay);
         self.segment.push(Record::Progress(Progress {
             now: session.now(),
             gpu_overhead,

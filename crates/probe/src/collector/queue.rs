@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use gputime_trace::{KeyId, LossCause, Nanos, Ticks, Unfinished};
 
-use super::clock::GpuClock;
 use super::segment::Segment;
 use super::timings::{Finished, Instruments};
 use super::walk::{self, OpenLabels, Role};
@@ -43,12 +42,11 @@ pub struct QueueLedger {
 
 impl QueueLedger {
     pub fn new(queue: &Arc<submission::Queue>) -> Self {
-        let clock = GpuClock::new(queue.device.tick_ns, queue.timestamp_bits);
         Self {
             queue: queue.clone(),
             labels: OpenLabels::default(),
             pending: VecDeque::new(),
-            instruments: Instruments { clock, marker_costs: Default::default() },
+            instruments: Instruments::new(queue),
             next_calibration: Nanos(0),
         }
     }
@@ -59,6 +57,11 @@ impl QueueLedger {
         if self.pending.len() < MAX_PENDING || submission.bracket.is_some() {
             self.pending.push_back(Pending { submission, labels, known_finished_since: None });
         }
+    }
+
+    /// The part of our time on the host that delays this queue. Until we know, all of it.
+    pub fn exposure(&self) -> f32 {
+        self.instruments.starved.get().unwrap_or(1.0)
     }
 
     /// The submissions whose markers have not been read.

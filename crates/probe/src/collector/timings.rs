@@ -1,13 +1,14 @@
 //! Turns one submission's readings into samples, and tells the sampler what they cost.
 
+use gputime_measure::MarkerModel;
 use gputime_trace::{KeyId, Nanos, Record, Sample, Ticks, Timings};
 
 use super::clock::GpuClock;
 use super::marker_cost::MarkerCosts;
 use super::segment::Segment;
 use super::walk::{self, Item, Marks, OpenLabels, Role};
-use crate::sampler::{Draw, Rate, Sampler};
-use crate::submission::{Bracket, Submission};
+use crate::sampler::{Draw, Mean, Rate, Sampler};
+use crate::submission::{Bracket, Queue, Submission};
 use crate::work::Opening;
 
 /// Keeps one record well inside a chunk.
@@ -18,10 +19,29 @@ const MAX_SAMPLES_PER_RECORD: usize = 1 << 16;
 const PRIOR_OVERLAP_NS: f32 = 25_000.0;
 const PRIOR_OVERLAP_FRACTION: f32 = 0.005;
 
+/// Work that starts sooner than this after its submit was not queued behind any.
+const LAUNCH_LATENCY: Nanos = Nanos(50_000);
+
+/// A marker in a pass is charged at least this much of its cost, however well a draw hides it.
+const LEAST_SHOWING: f32 = 0.25;
+
 /// A queue's clock, and its markers' costs outside and inside a pass.
 pub struct Instruments {
     pub clock: GpuClock,
     pub marker_costs: [MarkerCosts; 2],
+    /// How often a submission finds the GPU idle, so that our time on the host delays it.
+    pub starved: Mean,
+}
+
+impl Instruments {
+    pub fn new(queue: &Queue) -> Self {
+        let MarkerModel { beside_command, doubt, .. } = queue.device.markers;
+        Self {
+            clock: GpuClock::new(queue.device.tick_ns, queue.timestamp_bits),
+            marker_costs: [MarkerCosts::new(beside_command, doubt), MarkerCosts::new(1.0, doubt)],
+            starved: Mean::default(),
+        }
+    }
 }
 
 /// A submission whose markers have all been read.
@@ -59,10 +79,12 @@ impl Finished<'_> {
             Some(marks) => timed.push((item.key, item.rate, Some(item.role), marks)),
             None => untimed.push(item),
         });
-        let first = usize::from(self.bracket.calibrates);
+        let first = usize::from(self.bracket.calibrations);
         let probability = self.bracket.probability.unwrap_or(1.0);
-        let opening =
-            Opening { draw: Some(Draw::alone(probability)), calibrates: self.bracket.calibrates };
+        let opening = Opening {
+            draw: Some(Draw::alone(probability)),
+            calibrations: self.bracket.calibrations,
+        };
         let whole = Marks { opening, start: first, end: walked.readings };
         timed.insert(0, (walked.key, &self.submission.class.span, None, whole));
         if self.readings.len() != walked.readings + 1 {
@@ -85,7 +107,8 @@ impl Finished<'_> {
             let (draw, with_submission) =
                 (opening.draw.unwrap_or(Draw::together(probability)), opening.draw.is_none());
             let one = Measured { key, rate, role, draw, with_submission, start_ns, duration_ns };
-            if let Some(cost_ns) = opening.calibrates.then(|| between(start - 1, start)).flatten() {
+            let empty_pairs = start - usize::from(opening.calibrations)..start;
+            for cost_ns in empty_pairs.filter_map(|from| between(from, from + 1)) {
                 with.marker_costs[usize::from(one.in_pass())].add(cost_ns as f32);
             }
             measured.push(one);
@@ -109,6 +132,8 @@ impl Finished<'_> {
         }
         let latest = self.seen.since(Nanos(span_ns as u64));
         let origin = with.clock.place(self.readings[first], self.submission.submitted, latest);
+        let starved = origin.0.since(self.submission.submitted) < LAUNCH_LATENCY;
+        with.starved.add(f32::from(u8::from(starved)));
         self.write_samples(segment, measured, origin);
         spoilt
     }
@@ -145,8 +170,10 @@ impl Finished<'_> {
         marker_ns: [f32; 2],
     ) -> Nanos {
         let class = self.submission.class;
+        let per_command = self.submission.queue.device.markers.per_command;
         let bracket_gpu_ns = self.bracket.gpu_cost_in_markers * marker_ns[0];
-        let bracket_ns = bracket_gpu_ns + self.bracket.host_cost.0 as f32;
+        class.span.history.host_cost_ns.add_resisting_spikes(self.bracket.host_cost.0 as f32);
+        let bracket_ns = bracket_gpu_ns + class.span.history.host_cost_ns.get().unwrap_or(0.0);
         // A bracket that was not drawn is the fault of the markers inside it.
         let drawn = self.bracket.probability;
         let bracket_part_ns = if drawn.is_some() { 0.0 } else { bracket_ns / inner.len() as f32 };
@@ -156,7 +183,13 @@ impl Finished<'_> {
             let (history, marker_ns) = (&one.rate.history, marker_ns[usize::from(one.in_pass())]);
             let duration_ns = (one.duration_ns as f32 - marker_ns).max(0.0);
             let mut cost_ns = 2.0 * marker_ns;
-            if let Some(Role::Command { unfenced_sides, .. }) = one.role {
+            if let Some(Role::Command { unfenced_sides, in_pass }) = one.role {
+                if in_pass {
+                    cost_ns *=
+                        (marker_ns / one.duration_ns.max(1.0) as f32).clamp(LEAST_SHOWING, 1.0);
+                } else {
+                    cost_ns = per_command * marker_ns;
+                }
                 let hidden_ns = match history.overlap.get() {
                     Some(overlap) => overlap * duration_ns,
                     None => {
@@ -174,7 +207,7 @@ impl Finished<'_> {
             added_ns += cost_ns;
         }
         if drawn.is_some() {
-            class.span.history.cost_ns.add(bracket_ns + passes_ns);
+            class.span.history.cost_ns.add(bracket_gpu_ns + passes_ns);
         }
         class.span.history.duration_ns.add(span_ns);
         class.twin.history.duration_ns.add(span_ns);

@@ -86,7 +86,7 @@ pub fn walk(
         labels: Vec::new(),
         too_deep: 0,
         pass: None,
-        readings: submission.bracket.as_ref().map_or(0, |one| 1 + usize::from(one.calibrates)),
+        readings: submission.bracket.as_ref().map_or(0, |one| 1 + usize::from(one.calibrations)),
     };
     labels.texts.iter().for_each(|text| walker.push_label(text));
     walker.too_deep = labels.too_deep;
@@ -128,7 +128,7 @@ impl<F: FnMut(Item)> Walker<'_, F> {
     }
 
     fn open(&mut self, opening: Opening) -> usize {
-        self.readings += usize::from(opening.calibrates);
+        self.readings += usize::from(opening.calibrations);
         self.next_reading()
     }
 

@@ -14,10 +14,10 @@ use gputime_trace::{Mode, Nanos};
 use parking_lot::Mutex;
 
 pub use planner::Planner;
-pub use rate::{Purpose, Rate};
+pub use rate::{Mean, Purpose, Rate};
 
 /// The share of the budget that samples aim at. The rest covers counting, and error in costs.
-const SAMPLE_SHARE_OF_BUDGET: f64 = 0.35;
+const SAMPLE_SHARE_OF_BUDGET: f64 = 0.4;
 
 /// At the start everything is timed until this much time per percent of budget is spent, so
 /// that short programs are timed whole.
@@ -66,9 +66,11 @@ impl Dice {
     }
 
     /// Uses up the next roll if it fails. One that would succeed is left for [`Self::roll`].
+    /// Without `SHARED`, the shared probability must be 1.
     #[inline]
-    pub fn skip_if_miss(&mut self, rate: &Rate) -> bool {
+    pub fn skip_if_miss<const SHARED: bool>(&mut self, rate: &Rate) -> bool {
         let (state, value) = self.peek();
+        let value = if SHARED { value } else { state >> 32 };
         let miss = value >= rate.threshold();
         if miss {
             self.state = state;
@@ -95,6 +97,7 @@ pub struct Sampler {
     in_debt: AtomicBool,
     gpu_spent_ns: AtomicU64,
     host_spent_ns: AtomicU64,
+    counting_ns: AtomicU64,
     /// Rates that were used since the planner last knew of them.
     woken: Mutex<Vec<&'static Rate>>,
 }
@@ -109,6 +112,7 @@ impl Sampler {
             in_debt: AtomicBool::new(false),
             gpu_spent_ns: AtomicU64::new(0),
             host_spent_ns: AtomicU64::new(0),
+            counting_ns: AtomicU64::new(0),
             woken: Mutex::default(),
         }
     }
@@ -155,6 +159,11 @@ impl Sampler {
 
     pub fn charge_host(&self, cost: Nanos) {
         self.host_spent_ns.fetch_add(cost.0, Relaxed);
+    }
+
+    /// Counting cannot be rationed, but where it delays the run it leaves less for samples.
+    pub fn charge_counting(&self, delay: Nanos) {
+        self.counting_ns.fetch_add(delay.0, Relaxed);
     }
 
     /// What samples have cost so far, on the GPU and on the program's threads.

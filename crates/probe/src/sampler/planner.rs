@@ -24,7 +24,7 @@ const QUOTA_S: f64 = 0.5;
 
 /// The most of what remains that each purpose may take, in order.
 const PARTS: [(Purpose, f64); 3] =
-    [(Purpose::Span, 0.4), (Purpose::Twin, 0.4), (Purpose::Command, 1.0)];
+    [(Purpose::Span, 0.35), (Purpose::Twin, 0.55), (Purpose::Command, 1.0)];
 
 /// This part is shared equally, so that small sites are not starved.
 const EQUAL_PART: f64 = 0.2;
@@ -124,7 +124,7 @@ impl Planner {
     /// Books what was spent, and returns the nanoseconds per second that samples may cost next.
     fn settle(&mut self, sampler: &Sampler, seconds: f64) -> f64 {
         let (gpu, host) = sampler.spent();
-        let spent = gpu.0 + host.0 - self.spent_ns;
+        let spent = gpu.0 + host.0 + sampler.counting_ns.load(Relaxed) - self.spent_ns;
         self.spent_ns += spent;
         let income = sampler.target * 1e9;
         let limit = income * REPAYMENT_S;

@@ -52,6 +52,12 @@ impl Mean {
         self.bits.store((mean + (value - mean) / weight).to_bits(), Relaxed);
         self.count.store(count, Relaxed);
     }
+
+    /// For host times, in which a first allocation or a lost time slice says nothing of the next.
+    pub fn add_resisting_spikes(&self, value: f32) {
+        let limit = if self.count() < 3 { 1.0 } else { 3.0 };
+        self.add(self.get().map_or(value, |mean| value.min(limit * mean.max(100.0))));
+    }
 }
 
 pub struct Rate {
@@ -65,8 +71,9 @@ pub struct Rate {
 #[repr(align(64))]
 pub struct History {
     pub duration_ns: Mean,
-    /// All that one sample costs.
+    /// What one sample costs on the GPU, and on the program's threads.
     pub cost_ns: Mean,
+    pub host_cost_ns: Mean,
     /// How often no barrier parts a command from its neighbours.
     pub unfenced: Mean,
     /// How much of an unfenced command's duration is hidden behind its neighbours.
@@ -95,7 +102,9 @@ impl Rate {
     }
 
     pub(super) fn cost_ns(&self) -> f64 {
-        f64::from(self.history.cost_ns.get().unwrap_or(PRIOR_COST_NS).max(1.0))
+        let parts = [self.history.cost_ns.get(), self.history.host_cost_ns.get()];
+        let known = parts.into_iter().flatten().reduce(|gpu, host| gpu + host);
+        f64::from(known.unwrap_or(PRIOR_COST_NS).max(1.0))
     }
 
     /// Sets the probability, which holds for `quota` samples and a few more.

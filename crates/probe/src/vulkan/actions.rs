@@ -53,6 +53,9 @@ pub struct Bound {
 }
 
 impl Bound {
+    pub fn clear(&mut self) {
+        (self.programs, *self.shaders) = Default::default();
+    }
     fn program(&mut self, device: &Device, runs: Runs) -> &'static Program {
         let (graphics, compute) = self.shaders.split_at(OBJECT_STAGES.len() - 1);
         let (slot, shaders) = match runs {
@@ -79,18 +82,25 @@ trait Action: Command {
 
 struct Count;
 
+impl Count {
+    /// `TWIN` must be true unless the recorder is the program's own.
+    #[inline(always)]
+    unsafe fn untimed<C: Action, const TWIN: bool>(recorder: &mut Recorder, command: &C) -> bool {
+        let program = C::RUNS.bind_point().and_then(|slot| recorder.bound.programs[slot]);
+        // SAFETY: the caller vouches for the arguments.
+        let site = program.and_then(|program| program.known_site(unsafe { command.size() }));
+        site.is_some_and(|site| {
+            let missed = || !recorder.sampling || recorder.dice.skip_if_miss::<TWIN>(&site.rate);
+            recorder.tally.try_count(site, missed)
+        })
+    }
+}
+
 impl<C: Action> Handler<C> for Count {
     #[inline(always)]
     unsafe fn try_quickly(recorder: &mut Recorder, command: &C) -> bool {
-        let program = C::RUNS.bind_point().and_then(|slot| recorder.bound.programs[slot]);
         // SAFETY: the caller's contract is the same.
-        let Some(site) = program.and_then(|program| program.known_site(unsafe { command.size() }))
-        else {
-            return false;
-        };
-        recorder
-            .tally
-            .try_count(site, || !recorder.sampling || recorder.dice.skip_if_miss(&site.rate))
+        unsafe { Self::untimed::<C, false>(recorder, command) }
     }
 
     #[inline]
@@ -98,12 +108,12 @@ impl<C: Action> Handler<C> for Count {
         let buffer = recorder.handle;
         // SAFETY: the caller's contract is the same.
         unsafe {
-            if Self::try_quickly(recorder, &command) {
+            if Self::untimed::<C, true>(recorder, &command) {
                 return command.call(next, buffer);
             }
             let program = recorder.bound.program(&recorder.device, C::RUNS);
-            let site =
-                recorder.device.session.catalog.site(Api::Vulkan, C::KIND, program, command.size());
+            let catalog = &recorder.device.session.catalog;
+            let site = catalog.site(Api::Vulkan, C::KIND, program, command.size());
             recorder.command(site, || command.call(next, buffer));
         }
     }

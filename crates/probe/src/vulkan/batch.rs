@@ -1,12 +1,16 @@
 //! One view of the two forms of a batch: `VkSubmitInfo` and `VkSubmitInfo2`.
 
+use bumpalo::Bump;
 use vulkanalia::vk;
 
+use super::command::{Copier, Deep};
+use super::device::Device;
+use super::pinned::Pins;
 use super::waits::Signal;
 use super::{array, in_chain};
 
 /// Its unsafe methods need the batch to be valid.
-pub trait Batch: Copy + Default {
+pub trait Batch: Copy {
     /// What the batch lists for each command buffer.
     type Entry: Copy;
 
@@ -16,8 +20,11 @@ pub trait Batch: Copy + Default {
     fn replace(entry: Option<Self::Entry>, buffer: vk::CommandBuffer) -> Self::Entry;
     fn waits(&self) -> bool;
 
-    /// Whether a struct in its chain has one item per command buffer, so that none can be added.
-    unsafe fn is_rigid(&self) -> bool;
+    /// This batch, ready to take more command buffers, with whatever had to be copied for that
+    /// in `arena`. `None` if it cannot take any.
+    unsafe fn loosened(self, _device: &Device, _arena: &Bump) -> Option<Self> {
+        Some(self)
+    }
 
     /// Timeline values that are signalled only once all of its work is done.
     unsafe fn signals(&self) -> impl Iterator<Item = Signal>;
@@ -51,9 +58,27 @@ impl Batch for vk::SubmitInfo {
         self.wait_semaphore_count > 0
     }
 
-    unsafe fn is_rigid(&self) -> bool {
-        // SAFETY: the batch is valid.
-        unsafe { in_chain::<vk::DeviceGroupSubmitInfo>(self.next) }.is_some()
+    /// A device group's struct lists one mask per command buffer, so it goes. Markers are
+    /// written only on a device of one GPU, where it says nothing.
+    unsafe fn loosened(mut self, device: &Device, arena: &Bump) -> Option<Self> {
+        // SAFETY: the batch is valid, and only our copy of its chain is written to.
+        unsafe {
+            if in_chain::<vk::DeviceGroupSubmitInfo>(self.next).is_none() {
+                return Some(self);
+            }
+            let pins = &mut Pins::default();
+            let mut copier = Copier { arena, pinned: &device.pinned, pins, refused: false };
+            self.deepen(&mut copier);
+            if copier.refused {
+                return None;
+            }
+            let mut link = (&raw mut self.next).cast::<*mut vk::BaseOutStructure>();
+            while (**link).s_type != vk::StructureType::DEVICE_GROUP_SUBMIT_INFO {
+                link = &raw mut (**link).next;
+            }
+            *link = (**link).next;
+        }
+        Some(self)
     }
 
     unsafe fn signals(&self) -> impl Iterator<Item = Signal> {
@@ -94,10 +119,6 @@ impl Batch for vk::SubmitInfo2 {
 
     fn waits(&self) -> bool {
         self.wait_semaphore_info_count > 0
-    }
-
-    unsafe fn is_rigid(&self) -> bool {
-        false
     }
 
     unsafe fn signals(&self) -> impl Iterator<Item = Signal> {

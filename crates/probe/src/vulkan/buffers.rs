@@ -183,6 +183,7 @@ device_hooks! {
     vkEndCommandBuffer(device, buffer: vk::CommandBuffer) -> vk::Result {
         if let Some(mut recorder) = RECORDERS.get(buffer.as_raw() as u64) {
             let recorder = recorder.as_mut();
+            recorder.close_if_owed();
             recorder.finished = Some(Arc::new(recorder.finish(None)));
         }
         (device.commands().end_command_buffer)(buffer)

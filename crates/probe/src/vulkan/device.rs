@@ -1,15 +1,16 @@
 //! A device's state, from its creation to its destruction.
 
-use std::ffi::{CStr, CString, c_char};
+use std::ffi::{CStr, CString};
 use std::sync::Arc;
-use std::{env, mem, process, ptr};
+use std::{env, mem, process};
 
-use gputime_measure::vulkan::{Capabilities, Gpu, QueueTiming, Readout, Untimed};
+use gputime_measure::vulkan::{Capabilities, Gpu, Untimed};
 use gputime_trace::{self as trace, Api, DeviceId, Ticks};
 use vulkanalia::vk::{self, DispatchableHandle, layer};
 
 use super::buffers::Pools;
 use super::command::{self, SLOTS};
+use super::extensions::DeviceRequest;
 use super::family::Family;
 use super::layer::{Instance, loader_link};
 use super::names::DebugUtils;
@@ -20,7 +21,7 @@ use super::queue::Queues;
 use super::shaders::Modules;
 use super::unknown::UnknownCommands;
 use super::waits::Signals;
-use super::{RawFn, array, bytes_of, in_chain};
+use super::{RawFn, array, in_chain};
 use crate::handle_map::HandleMap;
 use crate::session::Session;
 use crate::submission::{self, ReadClock};
@@ -50,6 +51,8 @@ pub struct Device {
     pub next_lookup: vk::PFN_vkGetDeviceProcAddr,
     /// The next layer's `vkCmd` functions.
     pub next: [RawFn; SLOTS],
+    /// Functions of the extensions that we added.
+    pub hidden: Vec<&'static str>,
     pub debug_utils: DebugUtils,
     pub families: Vec<Arc<Family>>,
     pub queues: Queues,
@@ -79,59 +82,6 @@ impl Device {
     }
 }
 
-/// The program's request, with what we need added where that conflicts with nothing.
-struct Request {
-    extensions: Vec<*const c_char>,
-    host_reset: Option<vk::PhysicalDeviceHostQueryResetFeatures>,
-    has_host_reset: bool,
-    calibrates: bool,
-}
-
-impl Request {
-    unsafe fn new(info: &vk::DeviceCreateInfo, instance: &Instance, gpu: &Capabilities) -> Self {
-        // SAFETY: the create info is valid.
-        let (mut extensions, chosen) = unsafe {
-            let core = in_chain::<vk::PhysicalDeviceVulkan12Features>(info.next);
-            let single = in_chain::<vk::PhysicalDeviceHostQueryResetFeatures>(info.next);
-            let chosen =
-                core.map(|all| all.host_query_reset).or(single.map(|one| one.host_query_reset));
-            (array(info.enabled_extension_names, info.enabled_extension_count).to_vec(), chosen)
-        };
-        let version = instance.api_version.min(gpu.api_version);
-        // Both extensions depend on one that is part of Vulkan 1.1.
-        let mut enable = |name: &'static CStr| {
-            // SAFETY: the names are valid strings.
-            let enabled = extensions.iter().any(|&one| unsafe { bytes_of(one) } == name.to_bytes());
-            let possible = version >= vk::make_version(1, 1, 0) && gpu.has_extension(name);
-            if possible && !enabled {
-                extensions.push(name.as_ptr());
-            }
-            possible || enabled
-        };
-        let calibrates = gpu.calibration_extension().is_some_and(&mut enable);
-        let has_host_reset = chosen != Some(vk::FALSE)
-            && (version >= vk::make_version(1, 2, 0) || enable(c"VK_EXT_host_query_reset"));
-        let host_reset = (has_host_reset && chosen.is_none()).then(|| {
-            let next = info.next.cast_mut();
-            vk::PhysicalDeviceHostQueryResetFeatures {
-                next,
-                host_query_reset: vk::TRUE,
-                ..Default::default()
-            }
-        });
-        Self { extensions, host_reset, has_host_reset, calibrates }
-    }
-
-    fn apply(&self, info: &vk::DeviceCreateInfo) -> vk::DeviceCreateInfo {
-        vk::DeviceCreateInfo {
-            next: self.host_reset.as_ref().map_or(info.next, |added| ptr::from_ref(added).cast()),
-            enabled_extension_count: self.extensions.len() as u32,
-            enabled_extension_names: self.extensions.as_ptr(),
-            ..*info
-        }
-    }
-}
-
 pub unsafe extern "system" fn create(
     physical: vk::PhysicalDevice,
     info: *const vk::DeviceCreateInfo,
@@ -153,9 +103,13 @@ pub unsafe extern "system" fn create(
             return vk::Result::ERROR_INITIALIZATION_FAILED;
         };
 
-        let mut capabilities =
-            Capabilities::query(&instance.commands, instance.api_version, physical);
-        let request = Request::new(info, instance, &capabilities);
+        let mut capabilities = Capabilities::query(
+            &instance.commands,
+            instance.api_version,
+            instance.extended,
+            physical,
+        );
+        let request = DeviceRequest::new(info, instance, &capabilities);
         let create = mem::transmute::<RawFn, vk::PFN_vkCreateDevice>(create);
         let result = create(physical, &request.apply(info), allocator, created);
         if result == vk::Result::SUCCESS {
@@ -176,8 +130,7 @@ pub unsafe extern "system" fn create(
                 }
             };
             let next_lookup = next_layer.next_get_device_proc_addr;
-            let device =
-                adopt(instance, *created, next_lookup, capabilities, request.calibrates, obstacle);
+            let device = adopt(instance, *created, next_lookup, capabilities, &request, obstacle);
             DEVICES.insert_boxed((*created).dispatch_key() as u64, device);
         }
         result
@@ -189,7 +142,7 @@ unsafe fn adopt(
     handle: vk::Device,
     next_lookup: vk::PFN_vkGetDeviceProcAddr,
     mut capabilities: Capabilities,
-    calibrates: bool,
+    request: &DeviceRequest,
     obstacle: impl Fn(u32) -> Option<Untimed>,
 ) -> Arc<Device> {
     // SAFETY: the device and its instance are alive, and each name is a valid string.
@@ -214,17 +167,13 @@ unsafe fn adopt(
 
     let assumptions = env::var(TEST_ASSUMPTIONS).unwrap_or_default();
     capabilities.times_draws |= assumptions.contains("immediate-draws");
-    let host_readout = capabilities.host_query_reset && assumptions.contains("host-readout");
+    capabilities.reads_without_waiting |= assumptions.contains("host-readout");
     let gpu = Arc::new(Gpu { handle, commands, capabilities });
 
     let session = Session::get();
     session.finish_before_current_exit_handlers();
     let family = |(index, properties)| {
         let timing = obstacle(index).map_or_else(|| gpu.capabilities.queue_timing(properties), Err);
-        let timing = timing.map(|timing| match host_readout {
-            true => QueueTiming { readout: Readout::Host, ..timing },
-            false => timing,
-        });
         // SAFETY: families are destroyed before the device, and host resets are on if needed.
         Arc::new(unsafe { Family::new(&gpu, index, timing, session.is_ours()) })
     };
@@ -241,7 +190,8 @@ unsafe fn adopt(
             times_draws: gpu.capabilities.times_draws,
         },
         tick_ns: gpu.capabilities.tick_ns,
-        read_clock: calibrates.then(|| clock_reader(gpu.clone())),
+        markers: gpu.capabilities.marker_model(),
+        read_clock: request.calibrates.then(|| clock_reader(gpu.clone())),
     };
     Arc::new(Device {
         session,
@@ -252,6 +202,7 @@ unsafe fn adopt(
         // SAFETY: as for `commands`.
         debug_utils: unsafe { DebugUtils::load(|name| find(name).unwrap_or(absent)) },
         families,
+        hidden: request.added_functions(),
         queues: Queues::default(),
         pools: Pools::default(),
         modules: Modules::default(),

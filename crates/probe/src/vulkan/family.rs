@@ -9,6 +9,8 @@ use gputime_measure::vulkan::{Gpu, MarkerPool, Placement, QueueTiming, Untimed, 
 use parking_lot::Mutex;
 use vulkanalia::vk::{self, DispatchableHandle, Handle};
 
+use super::bracket::MarkerPairs;
+
 /// Of the markers that open a sample, this many measure their own cost, and then one in `EVERY`.
 const FIRST_CALIBRATIONS: u32 = 32;
 const CALIBRATE_EVERY: u32 = 17;
@@ -31,6 +33,7 @@ pub struct Family {
     /// Primaries, then secondaries.
     idle: [Mutex<Vec<Pooled>>; 2],
     pools: Mutex<Vec<vk::CommandPool>>,
+    pub marker_pairs: MarkerPairs,
 }
 
 impl Family {
@@ -52,6 +55,7 @@ impl Family {
             openings: Default::default(),
             idle: Default::default(),
             pools: Mutex::default(),
+            marker_pairs: MarkerPairs::default(),
         }
     }
 
@@ -110,6 +114,7 @@ impl Family {
     /// # Safety
     /// None of our work may be pending, and the family must not be used afterwards.
     pub unsafe fn destroy(&self) {
+        self.marker_pairs.clear();
         let pools = mem::take(&mut *self.pools.lock());
         // SAFETY: the caller's contract is the same.
         unsafe {

@@ -9,6 +9,7 @@ use vulkanalia::chain;
 use vulkanalia::vk::{self, DispatchableHandle, Handle, layer};
 
 use super::device::{self, Device};
+use super::extensions::Extensions;
 use super::{RawFn, bytes_of, erase};
 use crate::handle_map::HandleMap;
 
@@ -25,6 +26,7 @@ static DEVICE_HOOKS: LazyLock<FxHashMap<&'static str, RawFn>> = LazyLock::new(||
         command::add_hooks,
         actions::add_hooks,
         secondaries::add_hooks,
+        structure::add_barrier_hooks,
         structure::add_hooks,
         passes::add_hooks,
     ] {
@@ -54,6 +56,8 @@ pub struct Instance {
     pub commands: Box<vk::InstanceCommands>,
     pub next_lookup: vk::PFN_vkGetInstanceProcAddr,
     pub api_version: u32,
+    /// It has the physical device queries of Vulkan 1.1, on which some device extensions depend.
+    pub extended: bool,
     pub application: String,
     pub engine: String,
 }
@@ -138,7 +142,7 @@ unsafe extern "system" fn get_device_proc_addr(
             return Some(erase(get_device_proc_addr as *const ()));
         }
         let device = Device::of(handle);
-        let next = (device.next_lookup)(handle, name)?;
+        let next = (device.next_lookup)(handle, name).filter(|_| !device.hidden.contains(&text))?;
         Some(match DEVICE_HOOKS.get(text) {
             Some(&hook) => hook,
             None if text.starts_with("vkCmd") => device.unknown.wrap(text, next),
@@ -166,18 +170,35 @@ unsafe extern "system" fn create_instance(
         let Some(create) = next_lookup(vk::Instance::null(), c"vkCreateInstance".as_ptr()) else {
             return vk::Result::ERROR_INITIALIZATION_FAILED;
         };
-        let result = std::mem::transmute::<RawFn, vk::PFN_vkCreateInstance>(create)(
-            info, allocator, created,
-        );
+        let application = (*info).application_info.as_ref().copied().unwrap_or_default();
+        let core = application.api_version >= vk::make_version(1, 1, 0);
+        let mut extensions =
+            Extensions::new((*info).enabled_extension_names, (*info).enabled_extension_count);
+        if !core {
+            // The loader passes a driver only those that it has.
+            extensions.add(c"VK_KHR_get_physical_device_properties2");
+            extensions.add(c"VK_KHR_external_memory_capabilities");
+        }
+        let (enabled_extension_names, enabled_extension_count) = extensions.as_array();
+        let info =
+            vk::InstanceCreateInfo { enabled_extension_names, enabled_extension_count, ..*info };
+        let create = std::mem::transmute::<RawFn, vk::PFN_vkCreateInstance>(create);
+        let result = create(&info, allocator, created);
         if result != vk::Result::SUCCESS {
             return result;
         }
 
         let handle = *created;
-        let application = (*info).application_info.as_ref().copied().unwrap_or_default();
+        let mut commands = Box::new(vk::InstanceCommands::load(|name| next_lookup(handle, name)));
+        if !core {
+            commands.get_physical_device_properties2 = commands.get_physical_device_properties2_khr;
+        }
+        let extended =
+            core || next_lookup(handle, c"vkGetPhysicalDeviceProperties2KHR".as_ptr()).is_some();
         let instance = Instance {
             handle,
-            commands: Box::new(vk::InstanceCommands::load(|name| next_lookup(handle, name))),
+            commands,
+            extended,
             next_lookup,
             api_version: application.api_version,
             application: super::names::name_from(application.application_name).unwrap_or_default(),

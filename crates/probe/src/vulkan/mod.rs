@@ -27,9 +27,11 @@ macro_rules! device_hooks {
 
 mod actions;
 mod batch;
+mod bracket;
 mod buffers;
 mod command;
 mod device;
+mod extensions;
 mod family;
 mod host_calls;
 mod layer;

@@ -78,7 +78,9 @@ impl Pipelines {
         let mut identity = pipeline.identity.lock();
         if identity.name != name {
             identity.name.clone_from(&name);
-            if let Some(old) = pipeline.program().filter(|program| !program.rename(name)) {
+            if let Some(old) =
+                pipeline.program().filter(|program| !pipeline.catalog.rename(program, name))
+            {
                 pipeline.program.store(ptr::null_mut(), Release);
                 pipeline.catalog.release(old);
             }

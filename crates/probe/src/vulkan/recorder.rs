@@ -19,7 +19,8 @@ use super::recording::Recording;
 use crate::catalog::Site;
 use crate::handle_map::HandleMap;
 use crate::sampler::{Dice, Draw};
-use crate::work::{Opening, Tally};
+use crate::tally::Tally;
+use crate::work::Opening;
 
 /// The program's command buffers, by handle.
 pub static RECORDERS: HandleMap<Recorder> = HandleMap::new();
@@ -53,9 +54,11 @@ pub struct Recorder {
     pub dice: Dice,
     /// A command recorded here and now may be timed.
     pub sampling: bool,
+    /// The last command is timed, and its closing marker waits for a barrier that may follow.
+    pub owes_close: bool,
     pub bound: Bound,
-    pub tally: Tally,
     pub log: Log,
+    pub tally: Tally,
 
     pub handle: vk::CommandBuffer,
     pub level: vk::CommandBufferLevel,
@@ -89,6 +92,7 @@ impl Recorder {
             next: unsafe { &*ptr::from_ref(&device.next) },
             dice: Dice::new(0, 1.0),
             sampling: false,
+            owes_close: false,
             bound: Bound::default(),
             tally: Tally::default(),
             log: Log::default(),
@@ -128,7 +132,8 @@ impl Recorder {
         self.log.clear();
         self.policy = if self.markable { policy } else { Policy::CLEAN };
         self.dice = Dice::new(fastrand::u64(..), self.policy.commands.unwrap_or(1.0));
-        (self.bound, self.markers, self.sampled_inside) = Default::default();
+        (self.markers, self.sampled_inside, self.owes_close) = Default::default();
+        self.bound.clear();
         self.twins.clear();
         // SAFETY: the caller vouches for the struct.
         unsafe {
@@ -172,36 +177,52 @@ impl Recorder {
     /// Counts a command, and puts markers round it if it is drawn.
     #[inline]
     pub fn command(&mut self, site: &'static Site, forward: impl FnOnce()) {
-        let draw = if self.sampling { self.dice.roll(&site.rate) } else { None };
-        if draw.is_some() {
-            self.device.session.sampler.took(&site.rate);
-        }
-        let opening = draw.and_then(|draw| self.open(Some(draw)));
-        forward();
-        match opening {
-            Some(opening) => {
-                self.close();
-                let outside = self.pass.placement() == Placement::OutsidePass;
-                self.tally.count_timed(
-                    site,
-                    opening,
-                    outside && !self.device.gpu.capabilities.software,
-                );
+        match self.sampling.then(|| self.dice.roll(&site.rate)).flatten() {
+            Some(draw) => self.timed_command(site, draw, forward),
+            None => {
+                self.tally.count(site);
+                forward();
             }
-            None => self.tally.count(site),
+        }
+    }
+
+    #[cold]
+    fn timed_command(&mut self, site: &'static Site, draw: Draw, forward: impl FnOnce()) {
+        let (gpu, outside) = (&self.device.gpu, self.pass.placement() == Placement::OutsidePass);
+        let may_overlap = outside && !gpu.capabilities.software;
+        self.device.session.sampler.took(&site.rate);
+        if outside {
+            // SAFETY: the buffer is recording, outside a pass.
+            unsafe { gpu.isolate(self.handle) };
+        }
+        let opening = self.open(Some(draw));
+        forward();
+        let Some(opening) = opening else { return self.tally.count(site) };
+        self.tally.count_timed(site, opening, may_overlap);
+        self.owes_close = outside;
+        if !outside {
+            self.close();
         }
     }
 
     /// Writes an opening marker. A closing one in the same placement cannot then fail.
     #[inline(never)]
     pub fn open(&mut self, draw: Option<Draw>) -> Option<Opening> {
-        let calibrates = self.family.calibrates_next(self.pass.placement());
-        self.write_markers(1 + u32::from(calibrates), 1).then_some(Opening { draw, calibrates })
+        let calibrations = u8::from(self.family.calibrates_next(self.pass.placement()));
+        self.write_markers(1 + u32::from(calibrations), 1).then_some(Opening { draw, calibrations })
     }
 
     #[inline(never)]
     pub fn close(&mut self) -> bool {
         self.write_markers(1, 0)
+    }
+
+    #[inline]
+    pub fn close_if_owed(&mut self) {
+        if self.owes_close {
+            self.owes_close = false;
+            self.close();
+        }
     }
 
     fn write_markers(&mut self, count: u32, reserved_after: u32) -> bool {

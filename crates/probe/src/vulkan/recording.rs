@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
 use gputime_measure::vulkan::Markers;
-use gputime_trace::LossCause;
+use gputime_trace::{LossCause, Nanos};
 use parking_lot::Mutex;
 use vulkanalia::vk::{self, CommandBufferUsageFlags as Usage, Handle};
 
@@ -69,11 +69,11 @@ impl TwinDraw {
     }
 
     /// Tells the sampler what the twins cost, and returns that.
-    pub fn settle(self) -> u64 {
+    pub fn settle(self) -> Nanos {
         if self.cost_ns > 0 {
-            self.rate.history.cost_ns.add(self.cost_ns as f32);
+            self.rate.history.host_cost_ns.add_resisting_spikes(self.cost_ns as f32);
         }
-        self.cost_ns
+        Nanos(self.cost_ns)
     }
 }
 
@@ -111,31 +111,31 @@ impl Recording {
         let session = context.device.session;
         let mut draw = TwinDraw::new(&session.catalog.nested_twins);
         // SAFETY: the caller's contract is the same.
-        let chosen = unsafe { self.choose(context, first_use, &mut draw, Passes::Sampled) };
-        session.sampler.charge_host(gputime_trace::Nanos(draw.settle()));
-        chosen
+        let twin = unsafe { self.twin_for_use(context, first_use, &mut draw, Passes::Sampled) };
+        session.sampler.charge_host(draw.settle());
+        twin.unwrap_or_else(|| self.clone())
     }
 
-    /// This recording or a twin of it, such that every command has a fresh chance of being timed.
+    /// The twin to run this time, if any. Every command gets a fresh chance of being timed.
     ///
     /// # Safety
     /// The command buffer must be executable.
-    pub unsafe fn choose(
-        self: &Arc<Self>,
+    pub unsafe fn twin_for_use(
+        &self,
         context: &TwinContext,
         first_use: bool,
         draw: &mut TwinDraw,
         passes: Passes,
-    ) -> Arc<Self> {
+    ) -> Option<Arc<Self>> {
         let session = context.device.session;
         if !self.markable || self.inline && (first_use || session.sampler.is_exhaustive()) {
-            return self.clone();
+            return None;
         }
         if self.log.is_none() {
             let obstacle = self.obstacle.clone().unwrap_or_else(|| "a one-time flag".into());
             let sampled = if first_use { self.sampled_inside } else { 0 };
             session.lose(LossCause::NoTwin(obstacle), self.timeable.saturating_sub(sampled));
-            return self.clone();
+            return None;
         }
 
         let passes = if self.has_passes { passes } else { Passes::Untimed };
@@ -155,13 +155,13 @@ impl Recording {
                 // We took it for one that is used once. Its markers must not run every time.
                 self.spare_twin(context, Passes::Untimed)
             } else {
-                return self.clone();
+                return None;
             }
         };
-        twin.unwrap_or_else(|| {
+        if twin.is_none() {
             session.lose(LossCause::NoMarkers, 1);
-            self.clone()
-        })
+        }
+        twin
     }
 
     unsafe fn spare_twin(&self, context: &TwinContext, passes: Passes) -> Option<Arc<Self>> {
@@ -202,6 +202,7 @@ impl Recording {
                 Recorder::new(context.device, context.family, own.handle(), self.level);
             recorder.begin(&info, policy, false);
             log.replay(&mut recorder);
+            recorder.close_if_owed();
             own.end().ok().filter(|()| !recorder.incomplete)?;
             Some(Arc::new(recorder.finish(Some(own))))
         }

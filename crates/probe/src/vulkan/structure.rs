@@ -1,10 +1,66 @@
 //! Commands that do no work but give it structure: barriers and labels.
 
-use super::bytes_of;
-use super::command::observe;
+use vulkanalia::vk;
+
+use super::command::{self, Command, Handler, observe};
+use super::recorder::Recorder;
+use super::{RawFn, array, bytes_of};
+
+trait Barrier: Command {
+    /// Whether it changes an image's layout, which can be real work.
+    ///
+    /// # Safety
+    /// The arguments must be valid for the command.
+    unsafe fn transitions(&self) -> bool;
+}
+
+impl Barrier for command::PipelineBarrier {
+    unsafe fn transitions(&self) -> bool {
+        // SAFETY: the caller's contract is the same.
+        let images = unsafe { array(self.image_memory_barriers, self.image_memory_barrier_count) };
+        images.iter().any(|image| image.old_layout != image.new_layout)
+    }
+}
+
+impl Barrier for command::PipelineBarrier2 {
+    unsafe fn transitions(&self) -> bool {
+        // SAFETY: the caller's contract is the same.
+        let images: &[vk::ImageMemoryBarrier2] = unsafe {
+            let all = &*self.dependency_info;
+            array(all.image_memory_barriers, all.image_memory_barrier_count)
+        };
+        images.iter().any(|image| image.old_layout != image.new_layout)
+    }
+}
+
+/// A barrier that only publishes the results of the command before it is part of that command's
+/// time: it is what a long run of the command would cost.
+struct Fence;
+
+impl<C: Barrier> Handler<C> for Fence {
+    const CLOSES: bool = false;
+
+    #[inline]
+    unsafe fn handle(recorder: &mut Recorder, command: C, next: RawFn) {
+        recorder.tally.fence();
+        // SAFETY: the caller's contract is the same.
+        unsafe {
+            if recorder.owes_close && command.transitions() {
+                recorder.close_if_owed();
+            }
+            command.call(next, recorder.handle);
+        }
+        recorder.close_if_owed();
+    }
+}
+
+pub fn add_barrier_hooks(hooks: &mut Vec<(&'static str, RawFn)>) {
+    command::PipelineBarrier::hooks::<Fence>(hooks);
+    command::PipelineBarrier2::hooks::<Fence>(hooks);
+}
 
 observe! {
-    PipelineBarrier | PipelineBarrier2 | WaitEvents | WaitEvents2 => |recorder, _, forward| {
+    WaitEvents | WaitEvents2 => |recorder, _, forward| {
         recorder.tally.fence();
         forward();
     };

@@ -96,6 +96,7 @@ mod stubs {
         unsafe {
             let (name, next) = Device::of(buffer).unknown.watched.lock()[index].clone();
             if let Some(mut recorder) = RECORDERS.get(buffer.as_raw() as u64) {
+                recorder.as_mut().close_if_owed();
                 recorder.as_mut().log.give_up(&name);
             }
             next

@@ -4,6 +4,7 @@
 //! below us see the same signal, so they agree that our command buffers may be reused.
 
 use std::collections::VecDeque;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
@@ -45,8 +46,9 @@ pub struct Signals {
 }
 
 impl Signals {
-    pub fn next_serial(&self) -> u64 {
-        self.last_serial.fetch_add(1, AcqRel) + 1
+    pub fn take_serials(&self, count: u64) -> RangeInclusive<u64> {
+        let last = self.last_serial.fetch_add(count, AcqRel);
+        last + 1..=last + count
     }
 
     pub fn last_serial(&self) -> u64 {

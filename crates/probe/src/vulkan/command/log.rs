@@ -157,6 +157,6 @@ unsafe fn replay<C: Command, H: Handler<C>, const SLOT: usize>(
     stored: *const Word,
 ) -> usize {
     // SAFETY: a `C` was stored here, and its arguments are still valid.
-    unsafe { H::handle(recorder, stored.cast::<C>().read(), recorder.next[SLOT]) };
+    unsafe { super::run::<C, H, SLOT>(recorder, stored.cast::<C>().read()) };
     words_of::<C>()
 }

@@ -15,11 +15,13 @@ use vulkanalia::vk::{self, Handle};
 use super::RawFn;
 use super::device::Device;
 use super::recorder::{RECORDERS, Recorder};
-use copier::{Copier, Deep};
+pub use copier::{Copier, Deep};
 pub use log::Log;
 
 pub trait Command: Deep {
     const NAME: &str;
+    /// It only sets state, so it may stand between a timed command and its closing marker.
+    const SETS_STATE: bool;
 
     /// # Safety
     /// `next` must be this command, and the arguments valid for it.
@@ -30,6 +32,8 @@ pub trait Command: Deep {
 }
 
 pub trait Handler<C: Command> {
+    /// A closing marker that is still owed must be written before this command.
+    const CLOSES: bool = !C::SETS_STATE;
     /// Does all that the probe has to do, if that takes no call and no marker. If it returns
     /// false it must have changed nothing. It keeps the usual case free of a stack frame.
     ///
@@ -102,7 +106,10 @@ unsafe fn try_quickly<C: Command, H: Handler<C>, const SLOT: usize>(
     command: &C,
 ) -> Option<RawFn> {
     // SAFETY: the program gives one thread at a time the use of a command buffer.
-    let recorder = unsafe { RECORDERS.get(buffer.as_raw() as u64)?.as_mut() };
+    let recorder = unsafe { RECORDERS.get_if_first(buffer.as_raw() as u64)?.as_mut() };
+    if H::CLOSES && recorder.owes_close {
+        return None;
+    }
     let logging = recorder.log.is_open();
     let loggable = !logging || recorder.log.can_push_plain::<C>();
     // SAFETY: the caller vouches for the arguments.
@@ -130,8 +137,18 @@ unsafe fn intercept<C: Command, H: Handler<C>, const SLOT: usize>(
         if recorder.log.is_open() {
             recorder.log.push::<C, H, SLOT>(&recorder.device, command);
         }
-        H::handle(recorder, command, recorder.next[SLOT]);
+        run::<C, H, SLOT>(recorder, command);
     }
+}
+
+/// Records a command of the program's, or replays one into a twin.
+#[inline(always)]
+unsafe fn run<C: Command, H: Handler<C>, const SLOT: usize>(recorder: &mut Recorder, command: C) {
+    if H::CLOSES {
+        recorder.close_if_owed();
+    }
+    // SAFETY: the caller vouches for the arguments.
+    unsafe { H::handle(recorder, command, recorder.next[SLOT]) }
 }
 
 macro_rules! deep {
@@ -150,7 +167,7 @@ macro_rules! deep {
 }
 
 macro_rules! commands {
-    ($($command:ident [$($slot:literal $name:ident),+] ($($field:ident: $type:ty),*) $({$($copy:tt)*})?;)*) => {
+    ($($task:ident $command:ident [$($slot:literal $name:ident),+] ($($field:ident: $type:ty),*) $({$($copy:tt)*})?;)*) => {
         $(
             #[derive(Clone, Copy)]
             pub struct $command { $(pub $field: $type),* }
@@ -159,6 +176,7 @@ macro_rules! commands {
 
             impl Command for $command {
                 const NAME: &str = concat!("vkCmd", stringify!($command));
+                const SETS_STATE: bool = matches!(stringify!($task).as_bytes(), b"state");
 
                 #[inline(always)]
                 unsafe fn call(self, next: RawFn, buffer: vk::CommandBuffer) {

@@ -1,0 +1,151 @@
+//! Command buffers of our own round a batch: its markers, and the readout of all inside it.
+
+use std::sync::Arc;
+
+use gputime_measure::vulkan::{self as measure, MarkerPool, Markers, Placement, Readout};
+use gputime_trace::Nanos;
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+use vulkanalia::vk;
+
+use super::family::{Family, OwnBuffer};
+use super::recording::Recording;
+use crate::submission::{Bracket, Readback, Readings};
+
+/// Several, so that a short program has a figure that one stall cannot spoil.
+const CALIBRATIONS: u8 = 4;
+
+/// Two markers, and the seams between the command buffers.
+const COST_IN_MARKERS: f32 = 2.5;
+
+impl Readback for measure::Readback {
+    fn poll(&self) -> Readings {
+        match measure::Readback::poll(self) {
+            measure::Readings::Pending => Readings::Pending,
+            measure::Readings::Ready(readings) => Readings::Ready(readings.to_vec()),
+            measure::Readings::Lost => Readings::DeviceLost,
+        }
+    }
+}
+
+/// A command buffer of ours, recorded by `record`.
+fn own_buffer(
+    family: &Arc<Family>,
+    record: impl FnOnce(vk::CommandBuffer),
+) -> Result<OwnBuffer, vk::Result> {
+    // SAFETY: a primary needs nothing in its begin info.
+    let mut buffer =
+        unsafe { family.begin_buffer(vk::CommandBufferLevel::PRIMARY, &Default::default()) }?;
+    record(buffer.handle());
+    buffer.end().map(|()| buffer)
+}
+
+/// The buffers that open and close a batch. Recording them costs far more than running them, so
+/// they are reused.
+struct MarkerPair {
+    halves: [(OwnBuffer, Markers); 2],
+    calibrations: u8,
+}
+
+impl MarkerPair {
+    fn record(
+        family: &Arc<Family>,
+        pool: &Arc<MarkerPool>,
+        calibrations: u8,
+    ) -> Result<Self, vk::Result> {
+        let mut markers = Markers::default();
+        markers.reserve(pool, Placement::OutsidePass, 2 + u32::from(calibrations))?;
+        let mut half = |count: u8| {
+            let buffer = own_buffer(family, |buffer| {
+                for marker in (0..count).filter_map(|_| markers.next(Placement::OutsidePass)) {
+                    // SAFETY: the buffer is recording, and `Around` makes a readback for each use.
+                    unsafe { marker.record(buffer) };
+                }
+            });
+            buffer.map(|buffer| (buffer, markers.split_off()))
+        };
+        Ok(Self { halves: [half(1 + calibrations)?, half(1)?], calibrations })
+    }
+}
+
+/// Pairs that are not pending.
+#[derive(Default)]
+pub struct MarkerPairs(Mutex<Vec<MarkerPair>>);
+
+impl MarkerPairs {
+    fn take(&self, calibrations: u8) -> Option<MarkerPair> {
+        let mut idle = self.0.lock();
+        let index = idle.iter().rposition(|pair| pair.calibrations == calibrations)?;
+        Some(idle.swap_remove(index))
+    }
+
+    pub fn clear(&self) {
+        let idle = std::mem::take(&mut *self.0.lock());
+        drop(idle);
+    }
+}
+
+/// Hold it until its batch has finished.
+pub struct Around {
+    family: Arc<Family>,
+    pair: Option<MarkerPair>,
+    /// For [`Readout::Copied`]: the reset before everything, and the copy after.
+    readout: Option<[OwnBuffer; 2]>,
+    readback: Arc<measure::Readback>,
+}
+
+impl Around {
+    /// # Safety
+    /// The recordings must be about to be submitted, in order, between [`Self::buffers`].
+    pub unsafe fn new(family: &Arc<Family>, recordings: &[&Recording]) -> Result<Self, vk::Result> {
+        let pool = family.markers.as_ref().ok_or(vk::Result::ERROR_FEATURE_NOT_PRESENT)?;
+        let calibrations =
+            if family.calibrates_next(Placement::OutsidePass) { CALIBRATIONS } else { 0 };
+        let idle = family.marker_pairs.take(calibrations);
+        let pair = idle.map_or_else(|| MarkerPair::record(family, pool, calibrations), Ok)?;
+
+        let mut markers = Markers::default();
+        markers.append(&pair.halves[0].1);
+        recordings.iter().for_each(|recording| markers.append(&recording.markers));
+        markers.append(&pair.halves[1].1);
+        // SAFETY: none of the markers is pending, and our buffers enclose them all.
+        unsafe {
+            let readback = measure::Readback::new(markers);
+            let readout = match pool.readout() {
+                Readout::Host => None,
+                Readout::Copied => Some([
+                    own_buffer(family, |buffer| readback.record_before(buffer))?,
+                    own_buffer(family, |buffer| readback.record_after(buffer))?,
+                ]),
+            };
+            Ok(Self { family: family.clone(), pair: Some(pair), readout, readback })
+        }
+    }
+
+    /// Those that run before the program's, and those that run after.
+    pub fn buffers(&self) -> [SmallVec<[vk::CommandBuffer; 2]>; 2] {
+        let marker = |half: usize| self.pair.as_ref().map(|pair| pair.halves[half].0.handle());
+        let readout = |half: usize| self.readout.as_ref().map(|both| both[half].handle());
+        [[readout(0), marker(0)], [marker(1), readout(1)]]
+            .map(|two| two.into_iter().flatten().collect())
+    }
+
+    pub fn describe(&self, probability: Option<f32>, host_cost: Nanos, per_copy: f32) -> Bracket {
+        let calibrations = self.pair.as_ref().map_or(0, |pair| pair.calibrations);
+        let copy = if self.readout.is_some() { per_copy } else { 0.0 };
+        let gpu_cost_in_markers = COST_IN_MARKERS + f32::from(calibrations) + copy;
+        Bracket {
+            readback: self.readback.clone(),
+            probability,
+            calibrations,
+            host_cost,
+            gpu_cost_in_markers,
+        }
+    }
+}
+
+impl Drop for Around {
+    fn drop(&mut self) {
+        self.family.marker_pairs.0.lock().extend(self.pair.take());
+    }
+}
