@@ -6,11 +6,12 @@ mod devices;
 mod frames;
 mod names;
 mod passes;
+mod readout;
 
 use std::collections::BTreeMap;
 use std::ops::Deref;
 
-use gputime_tests::{Profile, Program, Report, Row};
+use gputime_tests::{Driver, Profile, Program, Report, Row};
 
 /// How many times most scenarios run their commands: once from a one-time buffer, and then from
 /// a reusable one.
@@ -41,24 +42,28 @@ fn scenario(name: &str) -> Program {
     Program::workload(&format!("scenario {name}"))
 }
 
-/// A budget that no scenario uses up. With the default, one hiccup on a busy machine can leave
-/// a short program's later sites unsampled.
+/// A budget that no scenario uses up.
 const AMPLE_BUDGET: &str = "100";
 
-/// Modes, budgets, and the paths for real GPUs that the probe is told to take anyway.
+/// Modes, budgets, and the paths for other drivers that the probe is told to take anyway.
 const WAYS: [(&str, &str, &str); 6] = [
     ("sample", "2", ""),
     ("sample", AMPLE_BUDGET, ""),
     ("command", "2", ""),
     ("sample", "0.2", "immediate-draws"),
     ("command", "2", "immediate-draws"),
-    ("command", "2", "host-readout"),
+    ("command", "2", "copied-readout"),
 ];
 
 fn in_every_way(program: Program, check: impl Fn(&Run)) {
     for (mode, budget, assumed) in WAYS {
         println!("in {mode} mode, with a budget of {budget}%, assuming {assumed:?}");
         let program = program.clone().mode(mode).record_option("--budget", budget);
+        // A software driver has its results copied anyway.
+        let redundant = assumed == "copied-readout" && Driver::chosen() != Driver::Machine;
+        if redundant {
+            continue;
+        }
         let Some(run) = Run::of(&program.env("GPUTIME_TEST_ASSUME", assumed)) else { return };
         assert_eq!(run.rows.mode, mode);
         assert!(assumed != "immediate-draws" || run.times_draws());

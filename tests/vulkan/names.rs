@@ -35,12 +35,11 @@ fn labels_that_never_repeat() {
 #[test]
 fn names_set_late() {
     in_every_way(scenario("late-names"), |run| {
-        let counts = run.counts_by("name", "dispatch");
-        let of = |name| counts.get(name).copied().unwrap_or(0);
-        assert_eq!([of("named after recording"), of("renamed")], [2, 4], "{counts:?}");
-        // Its first run, before it had the name, may go under either.
-        assert!((2..=3).contains(&of("named between runs")), "{counts:?}");
-        assert_eq!(counts.values().sum::<u64>(), 9);
+        run.expect_dispatches(&[
+            ("named after recording", 2),
+            ("named between runs", 3),
+            ("renamed", 4),
+        ]);
     });
 }
 

@@ -165,7 +165,7 @@ impl FrameLog {
                 let Role::Container(container) = tally.series.key(index) else { continue };
                 let series = &tally.series.values[index];
                 // Rounded, as work that most frames lack takes no time in a typical one.
-                let per_frame = (series.stratum.count() as f64 / self.count as f64).round();
+                let per_frame = (executions(tally, container) as f64 / self.count as f64).round();
                 let cause = Cause {
                     kind: if container.pass.is_some() { "pass" } else { "submission" },
                     name: name_of(container),
@@ -191,6 +191,16 @@ impl FrameLog {
         });
         kept.map(|(_, cause)| cause.clone()).collect()
     }
+}
+
+/// Of a class of submissions, or of a pass in whichever class it ran.
+fn executions(tally: &Tally, of: Container) -> u64 {
+    let alike = |other: Container| other == of || of.pass.is_some() && other.pass == of.pass;
+    let all = tally
+        .series
+        .iter()
+        .filter(|(role, _)| matches!(*role, Role::Container(other) if alike(other)));
+    all.map(|(_, series)| series.stratum.count()).fold(0, u64::saturating_add)
 }
 
 fn excess_ns(cause: &Cause) -> u64 {

@@ -13,7 +13,9 @@ pub fn label_hint(device: &Device) -> Option<Hint> {
         (_, "wgpu-hal") => ("wgpu", "WGPU_DEBUG=1"),
         _ => return None,
     };
-    Some(Hint { engine, variable })
+    // wgpu-py takes that variable as a request for a debug library that it does not ship.
+    let caveat = (engine == "wgpu").then_some("in Python, set its Debug flag instead");
+    Some(Hint { engine, variable, caveat })
 }
 
 pub fn describe_loss(cause: &LossCause, count: u64) -> LossSummary {

@@ -240,6 +240,7 @@ sparse! {
     Hint {
         engine: &'static str,
         variable: &'static str,
+        caveat: Option<&'static str>,
     }
 }
 

@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::handle_map::HandleMap;
-use crate::sampler::{Purpose, Rate, Sampler};
+use crate::sampler::{Purpose, Rate};
 
 const MAX_PROGRAMS: u32 = 200_000;
 const MAX_PASS_SITES: u32 = 4096;
@@ -42,7 +42,8 @@ pub struct Program {
     sites: [AtomicPtr<Site>; SizeClass::COUNT],
     pub id: ProgramId,
     identity: Mutex<Identity>,
-    in_trace: AtomicBool,
+    /// Another object had it before, so what the trace holds of it is not all this one's.
+    inherited: AtomicBool,
 }
 
 impl Program {
@@ -51,7 +52,7 @@ impl Program {
             sites: [const { AtomicPtr::new(ptr::null_mut()) }; SizeClass::COUNT],
             id: ProgramId(id),
             identity: Mutex::new(identity),
-            in_trace: AtomicBool::new(false),
+            inherited: AtomicBool::new(false),
         }))
     }
 
@@ -62,9 +63,7 @@ impl Program {
     }
 
     pub fn record(&self) -> trace::Program {
-        let identity = self.identity.lock();
-        self.in_trace.store(true, Relaxed);
-        let Identity { name, hash, shaders } = identity.clone();
+        let Identity { name, hash, shaders } = self.identity.lock().clone();
         trace::Program { id: self.id, name, hash, shaders }
     }
 }
@@ -134,7 +133,6 @@ impl<T> Interned<T> {
 }
 
 pub struct Catalog {
-    sampler: &'static Sampler,
     program_count: AtomicU32,
     site_count: AtomicU32,
     /// Programs whose objects were destroyed, kept for the next object just like them.
@@ -152,9 +150,8 @@ pub struct Catalog {
 }
 
 impl Catalog {
-    pub fn new(sampler: &'static Sampler) -> Self {
+    pub fn new() -> Self {
         Self {
-            sampler,
             program_count: AtomicU32::new(1),
             site_count: AtomicU32::new(0),
             released: Mutex::default(),
@@ -162,37 +159,36 @@ impl Catalog {
             shared_programs: Interned::new(),
             pass_sites: Interned::new(),
             classes: Interned::new(),
-            nested_twins: sampler.new_rate(Purpose::Twin),
+            nested_twins: Rate::new(Purpose::Twin),
             other_programs: Program::leak(0, Identity::named("(other pipelines)")),
-            other_passes: new_pass_site(sampler, 0, Some("(other passes)"), 0, 0),
-            other_classes: (0..=u64::BITS)
-                .map(|size| new_class(sampler, MAX_CLASSES + size))
-                .collect(),
+            other_passes: new_pass_site(0, Some("(other passes)"), 0, 0),
+            other_classes: (0..=u64::BITS).map(|size| new_class(MAX_CLASSES + size)).collect(),
         }
     }
 
     /// A program for one live object. Give it back with [`Self::release`].
     pub fn acquire(&self, identity: &Identity) -> &'static Program {
-        // A used program is already in the trace, so it could not take a late name.
+        // An inherited program could not take a late name.
         let reuse = identity.name.is_some() || !self.names_come_late.load(Relaxed);
         let released = self.released.lock().get_mut(identity).filter(|_| reuse).and_then(Vec::pop);
         released.unwrap_or_else(|| self.new_program(identity.clone()))
     }
 
-    /// Names a program after commands were recorded with it. Fails once the trace has it.
+    /// Names a program after commands were recorded with it. Fails if that would also rename
+    /// another object's commands.
     pub fn rename(&self, program: &Program, name: Option<String>) -> bool {
         self.names_come_late.store(true, Relaxed);
-        let mut identity = program.identity.lock();
-        let unseen = !program.in_trace.load(Relaxed) && !ptr::eq(program, self.other_programs);
-        if unseen {
-            identity.name = name;
+        let own = !program.inherited.load(Relaxed) && !ptr::eq(program, self.other_programs);
+        if own {
+            program.identity.lock().name = name;
         }
-        unseen
+        own
     }
 
     pub fn release(&self, program: &'static Program) {
         if !ptr::eq(program, self.other_programs) {
             let identity = program.identity.lock().clone();
+            program.inherited.store(true, Relaxed);
             self.released.lock().entry(identity).or_default().push(program);
         }
     }
@@ -234,7 +230,7 @@ impl Catalog {
     ) -> &'static Site {
         let id = SiteId(self.site_count.fetch_add(1, Relaxed));
         let site = Box::leak(Box::new(Site {
-            rate: self.sampler.new_rate(Purpose::Command),
+            rate: Rate::new(Purpose::Command),
 
             program,
             record: trace::Site { id, api, kind, program: program.id, size },
@@ -247,30 +243,24 @@ impl Catalog {
     pub fn pass_site(&self, name: Option<&str>, width: u32, height: u32) -> &'static PassSite {
         let extent = u64::from(width) << 32 | u64::from(height);
         let hash = xxh3_64_with_seed(name.unwrap_or_default().as_bytes(), extent);
-        let make = |index| new_pass_site(self.sampler, index, name, width, height);
+        let make = |index| new_pass_site(index, name, width, height);
         self.pass_sites.get_or_add(hash, MAX_PASS_SITES, make).unwrap_or(self.other_passes)
     }
 
     pub fn class(&'static self, signature: u64, commands: u64) -> &'static Class {
         let size = SizeClass::of(commands).index();
         let hash = xxh3_64_with_seed(&signature.to_le_bytes(), size as u64);
-        let make = |id| &*Box::leak(Box::new(new_class(self.sampler, id)));
+        let make = |id| &*Box::leak(Box::new(new_class(id)));
         self.classes.get_or_add(hash, MAX_CLASSES, make).unwrap_or(&self.other_classes[size])
     }
 }
 
-fn new_pass_site(
-    sampler: &Sampler,
-    index: u32,
-    name: Option<&str>,
-    width: u32,
-    height: u32,
-) -> &'static PassSite {
-    let (rate, signature) = (sampler.new_rate(Purpose::Span), 1 << (63 - index % u64::BITS));
+fn new_pass_site(index: u32, name: Option<&str>, width: u32, height: u32) -> &'static PassSite {
+    let (rate, signature) = (Rate::new(Purpose::Span), 1 << (63 - index % u64::BITS));
     Box::leak(Box::new(PassSite { rate, signature, name: name.map(Into::into), width, height }))
 }
 
-fn new_class(sampler: &Sampler, id: u32) -> Class {
-    let (span, twin) = (sampler.new_rate(Purpose::Span), sampler.new_rate(Purpose::Twin));
+fn new_class(id: u32) -> Class {
+    let (span, twin) = (Rate::new(Purpose::Span), Rate::new(Purpose::Twin));
     Class { id: ClassId(id), span, twin }
 }

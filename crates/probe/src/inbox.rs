@@ -2,9 +2,10 @@
 
 use std::cell::Cell;
 
-use gputime_trace::{HostCall, HostTime, LossCause, Nanos, Slice, Thread, ThreadId};
+use gputime_trace::{HostCall, HostTime, LossCause, Nanos, ProgramId, Slice, Thread, ThreadId};
 use rustc_hash::FxHashMap;
 
+use crate::catalog::Program;
 use crate::os;
 use crate::submission::Submission;
 
@@ -37,6 +38,7 @@ pub struct Inbox {
     pub frame_ends: Vec<(u64, Nanos)>,
     pub host_time: FxHashMap<(u64, Slice, ThreadId, HostCall), HostTime>,
     pub threads: Vec<Thread>,
+    pub renamed: FxHashMap<ProgramId, &'static Program>,
     pub losses: FxHashMap<LossCause, u64>,
 }
 

@@ -11,7 +11,7 @@ use std::{env, process, ptr, thread};
 use gputime_trace::{HostCall, HostTime, LossCause, Mode, Nanos, Process, Thread, settings};
 use parking_lot::Mutex;
 
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, Program};
 use crate::collector::Collector;
 use crate::inbox::{self, Inbox};
 use crate::os;
@@ -26,7 +26,7 @@ static CURRENT: AtomicPtr<Session> = AtomicPtr::new(ptr::null_mut());
 static STARTING: AtomicBool = AtomicBool::new(false);
 
 pub struct Session {
-    pub sampler: &'static Sampler,
+    pub sampler: Sampler,
     pub catalog: Catalog,
     pub inbox: Mutex<Inbox>,
     pid: u32,
@@ -58,10 +58,10 @@ impl Session {
     fn start() -> &'static Self {
         let directory = env::var_os(settings::TRACE).map(PathBuf::from);
         let process = describe_process();
-        let sampler = Box::leak(Box::new(Sampler::new(process.mode, process.budget_pct)));
+
         let session: &'static Self = Box::leak(Box::new(Self {
-            sampler,
-            catalog: Catalog::new(sampler),
+            sampler: Sampler::new(process.mode, process.budget_pct),
+            catalog: Catalog::new(),
             inbox: Mutex::default(),
             pid: process.pid,
             started: Instant::now(),
@@ -131,6 +131,13 @@ impl Session {
     pub fn submitted(&self, submissions: impl IntoIterator<Item = Submission>) {
         self.post(|inbox| submissions.into_iter().for_each(|one| inbox.add_submission(one)));
         self.flush_if_exiting();
+    }
+
+    /// As [`Catalog::rename`], for all that the trace holds of the program too.
+    pub fn rename(&self, program: &'static Program, name: Option<String>) -> bool {
+        let renamed = self.catalog.rename(program, name);
+        self.post(|inbox| inbox.renamed.extend(renamed.then_some((program.id, program))));
+        renamed
     }
 
     pub fn end_frame(&self) {

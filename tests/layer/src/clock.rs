@@ -20,6 +20,21 @@ fn narrow(ticks: u64) -> u64 {
     if has_trick("32-bit-clock") { ticks & u64::from(u32::MAX) } else { ticks }
 }
 
+/// # Safety
+/// `data` must hold `count` results, as `vkGetQueryPoolResults` left them.
+pub unsafe fn narrow_results(
+    data: *mut c_void,
+    count: u32,
+    stride: u64,
+    flags: vk::QueryResultFlags,
+) {
+    for at in (0..u64::from(count)).filter(|_| flags.contains(vk::QueryResultFlags::_64)) {
+        // SAFETY: the caller vouches for the results.
+        let result = unsafe { &mut *data.byte_add((at * stride) as usize).cast::<u64>() };
+        *result = narrow(*result);
+    }
+}
+
 fn report_width(family: &mut vk::QueueFamilyProperties) {
     if has_trick("no-clock") {
         family.timestamp_valid_bits = 0;

@@ -7,6 +7,7 @@
 mod clock;
 mod hook;
 mod tally;
+mod turns;
 
 use std::ffi::{CStr, OsStr, c_char, c_void};
 use std::os::unix::ffi::OsStrExt;
@@ -82,7 +83,10 @@ unsafe extern "system" fn device_lookup(
             "vkCmdUnknownTEST" if has_trick("offer-unknown") => erase(tally::unknown as *const ()),
             text => {
                 let next = NEXT_DEVICE_LOOKUP.get()(device, name)?;
-                tally::wrap(text, next).or_else(|| clock::wrap(text, next)).or(Some(next))
+                [tally::wrap, clock::wrap, turns::wrap]
+                    .iter()
+                    .find_map(|wrap| wrap(text, next))
+                    .or(Some(next))
             }
         }
     }

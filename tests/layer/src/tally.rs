@@ -9,6 +9,7 @@ use std::sync::Mutex;
 use vulkanalia_sys::{self as vk, CommandBuffer as Cmd, Handle};
 
 use crate::hook::{Next, hooks, items};
+use crate::turns::in_turn;
 use crate::{FOLDER, has_trick};
 
 type Tally = BTreeMap<&'static str, u64>;
@@ -76,14 +77,14 @@ hooks! { wrap, forward;
         let buffers = items(infos, count).iter()
             .flat_map(|info| items(info.command_buffers, info.command_buffer_count));
         write(buffers.copied().flat_map(recorded_in));
-        forward()
+        in_turn(forward)
     },
     "vkQueueSubmit2" | "vkQueueSubmit2KHR"
         (queue: Ptr, count: u32, infos: *const vk::SubmitInfo2, fence: u64) -> vk::Result => {
         let buffers = items(infos, count).iter()
             .flat_map(|info| items(info.command_buffer_infos, info.command_buffer_info_count));
         write(buffers.flat_map(|info| recorded_in(info.command_buffer)));
-        forward()
+        in_turn(forward)
     },
     "vkQueuePresentKHR"(queue: Ptr, info: Ptr) -> vk::Result => {
         write([("present", 1)]);

@@ -8,6 +8,7 @@ mod spread;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use clap::builder::PossibleValuesParser;
 use clap::{ValueEnum, value_parser};
 use serde_json::Value;
 
@@ -22,6 +23,8 @@ const WORKLOADS: [&str; 6] = [
     "tiny-draw",
     "long-draw",
 ];
+/// Harder than any real program: the GPU outruns the thread that records.
+const EXTREME: &str = "empty-draw";
 const RECORDINGS: [&str; 3] = ["resubmit", "rerecord", "one-time"];
 
 #[derive(clap::Args)]
@@ -29,7 +32,8 @@ pub struct Options {
     /// Print one table only
     #[arg(long)]
     only: Option<Table>,
-    #[arg(long, value_delimiter = ',', value_parser = WORKLOADS, default_values = WORKLOADS)]
+    #[arg(long, value_delimiter = ',', default_values = WORKLOADS)]
+    #[arg(value_parser = PossibleValuesParser::new(WORKLOADS.into_iter().chain([EXTREME])))]
     workloads: Vec<String>,
     #[arg(long, value_delimiter = ',', value_parser = RECORDINGS, default_values = RECORDINGS)]
     recordings: Vec<String>,
@@ -39,7 +43,7 @@ pub struct Options {
     /// Pairs of runs behind each row
     #[arg(long, default_value_t = 5, value_parser = value_parser!(u32).range(1..))]
     pairs: u32,
-    /// The length of a bare run. The start-up allowance of 10 ms is 1% of a run of 1 s
+    /// The length of a bare run. The start-up allowance of 20 ms is 1% of a run of 2 s
     #[arg(long, default_value_t = 4.0, value_parser = positive)]
     seconds: f64,
     /// The same for `command` and `peer`, which can run 50 times slower

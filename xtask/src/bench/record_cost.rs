@@ -8,6 +8,9 @@ use super::Results;
 use super::runner::{Pair, Runner, Variant};
 use super::spread::{Spread, median, with_range};
 
+/// Enough that the median is not one of the buffers that the start allowance times whole.
+const BUFFERS: u32 = 300;
+
 /// What `gputime-workload record-cost` prints.
 #[derive(Serialize, Deserialize)]
 struct Figures {
@@ -22,7 +25,9 @@ pub fn table(runner: &Runner, results: &mut Results) -> Result<()> {
     for threads in &runner.options.threads {
         for recording in runner.options.recordings.iter().filter(|name| *name != "resubmit") {
             for (draws, flag) in [("same", ""), ("mixed", " --mixed")] {
-                let args = format!("record-cost --threads {threads} --recording {recording}{flag}");
+                let args = format!(
+                    "record-cost --threads {threads} --recording {recording} --buffers {BUFFERS}{flag}"
+                );
                 let row = runner.pairs(&args, Variant::Sample).map(|pairs| row(&args, &pairs));
                 results.add(&format!("{threads:7} {recording:9} {draws:5}"), row)?;
             }

@@ -41,7 +41,8 @@ fn marker_cost_follows_queue_and_placement_and_its_doubt_adds_up() {
     };
     assert_eq!(interval("noisy"), [300, 400, 500]);
     assert_eq!(interval("tiny"), [0, 0, 50]);
-    assert_eq!(interval("draw"), [550, 600, 650]);
+    // In a pass a third of the cost shows behind a draw of three costs, and is in doubt.
+    assert_eq!(interval("draw"), [650, 800, 950]);
 }
 
 #[test]

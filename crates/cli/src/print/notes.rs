@@ -123,7 +123,9 @@ fn in_flight(work: &InFlight) -> String {
 
 pub fn hints(report: &Report, sheet: &mut Sheet) {
     let lines = report.hints.iter();
-    let lines =
-        lines.map(|hint| format!("{} labels its work if you set {}", hint.engine, hint.variable));
+    let lines = lines.map(|hint| {
+        let caveat = hint.caveat.map(|caveat| format!(" ({caveat})")).unwrap_or_default();
+        format!("{} labels its work if you set {}{caveat}", hint.engine, hint.variable)
+    });
     sheet.list("Hint", usize::MAX, lines);
 }

@@ -68,6 +68,7 @@ impl Ledger {
             .for_each(|(frame, end)| self.unwritten.add_frame_end(frame, end));
         inbox.host_time.into_values().for_each(|time| self.unwritten.add_host_time(time));
         inbox.losses.into_iter().for_each(|(cause, count)| self.unwritten.add_loss(cause, count));
+        inbox.renamed.values().for_each(|program| self.segment.redefine(program));
         for submission in inbox.submissions {
             self.count(session, submission);
         }

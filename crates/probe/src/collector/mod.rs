@@ -71,7 +71,7 @@ impl Collector {
                     ledger.collect(session);
                     drop(ledger);
                     let now = session.now();
-                    planner.plan(session.sampler, now.since(last_plan));
+                    planner.plan(&session.sampler, now.since(last_plan));
                     last_plan = now;
                 }
                 if (flush.is_some() || Instant::now() >= next_write) && self.write(session) {

@@ -105,6 +105,17 @@ impl QueueLedger {
         self.pending.len() != pending_before
     }
 
+    /// Takes the quickest of a few readings, since this thread may lose the CPU during any one.
+    fn calibrate(&mut self, session: &Session) {
+        let Some(read) = &self.queue.device.read_clock else { return };
+        let readings = (0..3).filter_map(|_| Some((session.now(), read()?, session.now())));
+        if let Some((before, ticks, after)) =
+            readings.min_by_key(|(before, _, after)| after.since(*before))
+        {
+            self.instruments.clock.calibrate(ticks, Nanos(before.0.midpoint(after.0)));
+        }
+    }
+
     fn write_samples(
         &mut self,
         session: &Session,
@@ -115,14 +126,12 @@ impl QueueLedger {
         let seen = session.now();
         if seen >= self.next_calibration {
             self.next_calibration = Nanos(seen.0 + RECALIBRATE_AFTER.0);
-            if let Some(ticks) = self.queue.device.read_clock.as_ref().and_then(|read| read()) {
-                self.instruments.clock.calibrate(ticks, Nanos(seen.0.midpoint(session.now().0)));
-            }
+            self.calibrate(session);
         }
         let Pending { submission, labels, .. } = &self.pending[index];
         submission.bracket.as_ref().map_or(0, |bracket| {
             let finished = Finished { submission, bracket, labels, readings, seen };
-            finished.write(segment, &mut self.instruments, session.sampler)
+            finished.write(segment, &mut self.instruments, &session.sampler)
         })
     }
 

@@ -138,6 +138,11 @@ impl Segment {
         program.id
     }
 
+    pub fn redefine(&mut self, program: &catalog::Program) {
+        self.defined.programs.remove(&program.id);
+        self.program(program);
+    }
+
     pub fn label(&mut self, parent: Option<LabelId>, text: &[u8]) -> LabelId {
         let siblings = self.defined.labels.entry(parent).or_default();
         if let Some(&id) = siblings.get(text) {

@@ -72,8 +72,10 @@ pub fn walk(
     visit: impl FnMut(Item),
 ) -> Walked {
     let queue = segment.queue(&submission.queue);
-    let queue_labels = submission.labels.iter().flat_map(|labels| labels.iter());
-    let queue_label = queue_labels.fold(None, |parent, text| Some(segment.label(parent, text)));
+    let queue_labels = submission.labels.iter();
+    // Some programs open the same label again for each piece of work, and never close it.
+    let queue_labels = queue_labels.flat_map(|labels| labels.chunk_by(PartialEq::eq));
+    let queue_label = queue_labels.fold(None, |parent, same| Some(segment.label(parent, &same[0])));
     let place = Place { queue, class: submission.class.id, label: queue_label, pass: None };
     let key = segment.key(Subject::Submission, place);
 

@@ -8,7 +8,7 @@ mod planner;
 mod rate;
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64};
+use std::sync::atomic::{AtomicI64, AtomicU64};
 
 use gputime_trace::{Mode, Nanos};
 use parking_lot::Mutex;
@@ -21,10 +21,7 @@ const SAMPLE_SHARE_OF_BUDGET: f64 = 0.4;
 
 /// At the start everything is timed until this much time per percent of budget is spent, so
 /// that short programs are timed whole.
-const START_ALLOWANCE_NS_PER_PCT: f64 = 5e6;
-
-/// A new site is timed at once, unless the budget is overdrawn.
-const NEW_SITE_PROBABILITY_IN_DEBT: f64 = 1.0 / 32.0;
+const START_ALLOWANCE_NS_PER_PCT: f64 = 1e7;
 
 /// How a sample was drawn.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -94,7 +91,7 @@ pub struct Sampler {
     /// The fraction of the run that samples may cost.
     target: f64,
     start_allowance_ns: AtomicI64,
-    in_debt: AtomicBool,
+
     gpu_spent_ns: AtomicU64,
     host_spent_ns: AtomicU64,
     counting_ns: AtomicU64,
@@ -109,7 +106,7 @@ impl Sampler {
             exhaustive: mode != Mode::Sample,
             target: budget_pct / 100.0 * SAMPLE_SHARE_OF_BUDGET,
             start_allowance_ns: AtomicI64::new((budget_pct * START_ALLOWANCE_NS_PER_PCT) as i64),
-            in_debt: AtomicBool::new(false),
+
             gpu_spent_ns: AtomicU64::new(0),
             host_spent_ns: AtomicU64::new(0),
             counting_ns: AtomicU64::new(0),
@@ -120,11 +117,6 @@ impl Sampler {
     /// Every probability is 1, and stays so.
     pub fn is_exhaustive(&self) -> bool {
         self.exhaustive
-    }
-
-    pub fn new_rate(&self, purpose: Purpose) -> Rate {
-        let in_debt = !self.exhaustive && self.in_debt.load(Relaxed);
-        Rate::new(purpose, if in_debt { NEW_SITE_PROBABILITY_IN_DEBT } else { 1.0 })
     }
 
     /// One independent draw. Returns the probability with which it succeeded.
@@ -139,6 +131,10 @@ impl Sampler {
         if !self.exhaustive && !self.draw_on_start_allowance(rate) {
             rate.use_quota();
         }
+    }
+
+    pub fn end_start_allowance(&self) {
+        self.start_allowance_ns.store(0, Relaxed);
     }
 
     fn draw_on_start_allowance(&self, rate: &Rate) -> bool {

@@ -15,6 +15,9 @@ const MEMORY_S: f64 = 1.0;
 /// What is left of the start allowance lapses this long after the first work.
 const START_S: f64 = 1.0;
 
+/// Samples are charged when they are read, so those of the allowance are still coming in.
+const LATE_BILLS_S: f64 = 0.1;
+
 /// Overspending is repaid over about this long, by slowing to no less than `SLOWEST`.
 const REPAYMENT_S: f64 = 2.0;
 const SLOWEST: f64 = 0.4;
@@ -85,6 +88,7 @@ impl Active {
 pub struct Planner {
     active: Vec<Active>,
     seconds_active: f64,
+    seconds_planned: f64,
     spent_ns: u64,
     debt_ns: f64,
 }
@@ -109,11 +113,15 @@ impl Planner {
             self.seconds_active += seconds;
         }
         if self.seconds_active > START_S {
-            sampler.start_allowance_ns.store(0, Relaxed);
+            sampler.end_start_allowance();
         }
         if sampler.start_allowance_ns.load(Relaxed) > 0 {
-            self.debt_ns = 0.0;
+            (self.debt_ns, self.seconds_planned) = (0.0, 0.0);
             return;
+        }
+        self.seconds_planned += seconds;
+        if self.seconds_planned < LATE_BILLS_S {
+            self.debt_ns = 0.0;
         }
         for (purpose, part) in PARTS {
             let sites = self.active.iter().filter(|active| active.rate.purpose == purpose);
@@ -131,7 +139,7 @@ impl Planner {
         // Savings are capped, or a quiet hour would pay for a slow minute.
         self.debt_ns =
             (self.debt_ns + spent as f64 - income * seconds).clamp(-0.1 * limit, 4.0 * limit);
-        sampler.in_debt.store(self.debt_ns > 2.0 * limit, Relaxed);
+
         income * (1.0 - self.debt_ns / limit).clamp(SLOWEST, 1.0)
     }
 }

@@ -85,10 +85,11 @@ pub struct History {
 }
 
 impl Rate {
-    pub(super) fn new(purpose: Purpose, probability: f64) -> Self {
-        let rate = Self { threshold: AtomicU64::new(0), purpose, history: History::default() };
-        rate.set(probability, 0.0);
-        rate
+    /// A new site is timed at once, and then half as often with each sample until it is planned.
+    pub fn new(purpose: Purpose) -> Self {
+        let history =
+            History { quota: 2.into(), quota_after_halving: 1.into(), ..History::default() };
+        Self { threshold: AtomicU64::new(ONE as u64), purpose, history }
     }
 
     /// A draw of 32 bits succeeds when it is below this.

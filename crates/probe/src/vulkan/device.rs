@@ -29,7 +29,7 @@ use crate::submission::{self, ReadClock};
 /// By dispatch key, which a device shares with its queues and command buffers.
 static DEVICES: HandleMap<Arc<Device>> = HandleMap::new();
 
-/// For tests: makes a software driver take the paths of real GPUs.
+/// For tests: makes a driver take the paths that are meant for others.
 const TEST_ASSUMPTIONS: &str = "GPUTIME_TEST_ASSUME";
 
 /// Commands that we call by their core name, although the device may have only the extension.
@@ -168,6 +168,7 @@ unsafe fn adopt(
     let assumptions = env::var(TEST_ASSUMPTIONS).unwrap_or_default();
     capabilities.times_draws |= assumptions.contains("immediate-draws");
     capabilities.reads_without_waiting |= assumptions.contains("host-readout");
+    capabilities.reads_without_waiting &= !assumptions.contains("copied-readout");
     let gpu = Arc::new(Gpu { handle, commands, capabilities });
 
     let session = Session::get();

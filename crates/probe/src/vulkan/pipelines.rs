@@ -13,14 +13,15 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::device::Device;
 use super::{array, in_chain};
-use crate::catalog::{Catalog, Identity, Program};
+use crate::catalog::{Identity, Program};
 use crate::handle_map::Objects;
+use crate::session::Session;
 
 struct Pipeline {
     /// Null until it is first bound: most pipelines of a large program never are.
     program: AtomicPtr<Program>,
     identity: Mutex<Identity>,
-    catalog: &'static Catalog,
+    session: &'static Session,
 }
 
 impl Pipeline {
@@ -33,7 +34,7 @@ impl Pipeline {
 
 impl Drop for Pipeline {
     fn drop(&mut self) {
-        self.program().into_iter().for_each(|program| self.catalog.release(program));
+        self.program().into_iter().for_each(|program| self.session.catalog.release(program));
     }
 }
 
@@ -64,7 +65,8 @@ impl Pipelines {
         };
         pipeline.program().unwrap_or_else(|| {
             let identity = pipeline.identity.lock();
-            let program = pipeline.program().unwrap_or_else(|| pipeline.catalog.acquire(&identity));
+            let program =
+                pipeline.program().unwrap_or_else(|| pipeline.session.catalog.acquire(&identity));
             pipeline.program.store(ptr::from_ref(program).cast_mut(), Release);
             program
         })
@@ -79,10 +81,10 @@ impl Pipelines {
         if identity.name != name {
             identity.name.clone_from(&name);
             if let Some(old) =
-                pipeline.program().filter(|program| !pipeline.catalog.rename(program, name))
+                pipeline.program().filter(|program| !pipeline.session.rename(program, name))
             {
                 pipeline.program.store(ptr::null_mut(), Release);
-                pipeline.catalog.release(old);
+                pipeline.session.catalog.release(old);
             }
         }
     }
@@ -124,10 +126,10 @@ impl Pipelines {
         // SAFETY: the caller's contract is the same.
         let handles = unsafe { array(handles, identities.len() as u32) };
         for (handle, identity) in handles.iter().zip(identities) {
-            let (program, catalog) = (AtomicPtr::default(), &device.session.catalog);
+            let (program, session) = (AtomicPtr::default(), device.session);
             self.live.insert(
                 handle.as_raw(),
-                Pipeline { program, identity: Mutex::new(identity), catalog },
+                Pipeline { program, identity: Mutex::new(identity), session },
             );
         }
     }
