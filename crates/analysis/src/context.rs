@@ -10,6 +10,8 @@ use crate::scan::{Catalog, Container, PassShape, Role, Scan};
 pub struct Context {
     guess: Option<Guess>,
     factor: f64,
+    /// For each command.
+    pub hidden_ns: f64,
 }
 
 impl Context {
@@ -30,13 +32,19 @@ impl Context {
         };
         let pairs = series.iter().zip(guesses(scan));
         pairs
-            .map(|((role, _), guess)| Self { guess, factor: factor(role).unwrap_or(1.0) })
+            .map(|((role, _), guess)| Self {
+                guess,
+                factor: factor(role).unwrap_or(1.0),
+                hidden_ns: 0.0,
+            })
             .collect()
     }
 
     /// Of the series, or of a part of it.
     pub fn total(&self, stratum: &Stratum) -> Total {
-        stratum.total(self.guess).scaled(self.factor)
+        let mut total = stratum.total(self.guess).scaled(self.factor);
+        total.hidden_ns = self.hidden_ns * stratum.count() as f64;
+        total
     }
 }
 

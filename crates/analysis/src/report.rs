@@ -101,6 +101,8 @@ sparse! {
         median_ns: Option<u64>,
         p99_ns: Option<u64>,
         provisional: bool,
+        /// Most of its draws are shorter than a marker, so its median is their mean, from their pass.
+        below_resolution: bool,
         /// Time taken from samples of like commands. It is part of the total, if there is one.
         borrowed_ns: Option<u64>,
         /// Commands whose time is in no total.

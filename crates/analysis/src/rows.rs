@@ -11,6 +11,8 @@ pub struct Timed {
     pub count: u64,
     total: Total,
     histogram: Histogram,
+    /// The weight in the histogram that is a mean, for want of single times.
+    below_resolution: f64,
 }
 
 impl Timed {
@@ -19,12 +21,19 @@ impl Timed {
         // Exact counts weigh strata better than their samples' weights do, but certain samples
         // stand only for themselves.
         let stands_for = if total.borrowed_ns > 0.0 { 0 } else { series.stratum.count() };
-        self.histogram.merge(&series.histogram, stands_for.max(total.timed) as f64);
+        let weight = stands_for.max(total.timed) as f64;
+        if total.is_below_resolution() && total.timed > 0 {
+            self.histogram.add(total.value_ns() / series.stratum.count().max(1) as f64, weight);
+            self.below_resolution += weight;
+        } else {
+            self.histogram.merge(&series.histogram, weight);
+        }
     }
 
     fn merge(&mut self, other: &Timed) {
         add(&mut self.count, other.count);
         self.total.merge(&other.total);
+        self.below_resolution += other.below_resolution;
         self.histogram.merge(&other.histogram, other.histogram.weight());
     }
 
@@ -83,6 +92,7 @@ impl RowSums {
             median_ns: self.work.quantile_ns(0.5),
             p99_ns: self.work.quantile_ns(0.99),
             provisional: estimate.is_some_and(|estimate| estimate.provisional),
+            below_resolution: self.work.below_resolution > self.work.histogram.weight() / 2.0,
             borrowed_ns: nonzero(whole_ns(total.borrowed_ns)),
             left_out: nonzero(total.left_out),
             timed_as_pass: nonzero(self.timed_as_pass),

@@ -27,11 +27,16 @@ pub fn settle(mut scan: Scan, ended: bool) -> Partial {
     partial.losses = std::mem::take(&mut scan.losses);
     let by_frame = scan.by_frame.take();
     if let Some(process) = &scan.process {
-        let contexts = &Context::all(&scan);
-        let series = scan.tally.series.values.iter().zip(contexts);
-        let totals: Vec<_> =
-            series.map(|(series, context)| context.total(&series.stratum)).collect();
-        let shares = Shares::divide(&scan.tally, &totals);
+        let series = &scan.tally.series.values;
+        let totals = |contexts: &[Context]| -> Vec<_> {
+            series.iter().zip(contexts).map(|(one, context)| context.total(&one.stratum)).collect()
+        };
+        let mut contexts = Context::all(&scan);
+        let shares = Shares::divide(&scan.tally, &totals(&contexts));
+        for ((context, one), hidden_ns) in contexts.iter_mut().zip(series).zip(&shares.hidden_ns) {
+            context.hidden_ns = hidden_ns / one.stratum.count().max(1) as f64;
+        }
+        let (contexts, totals) = (&contexts, totals(&contexts));
         let elapsed_ns = &shares.elapsed_ns;
         partial.rows =
             Grouping { scan: &scan, process, contexts, totals: &totals, elapsed_ns }.rows(by_frame);

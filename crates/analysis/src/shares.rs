@@ -15,24 +15,29 @@ const MAX_STRETCH: f64 = 1.5;
 /// the passes can always have up to this part of the submission.
 const RESERVED_OUTSIDE_PASSES: f64 = 0.1;
 
-/// Draws shorter than a marker read as zero. They claim at least this part of their uncertainty,
-/// so that their pass's time is divided among them by count.
-const LEAST_CLAIM_IN_PASS: f64 = 0.02;
+struct Claim {
+    series: usize,
+    run_alone_ns: f64,
+    /// How much longer its draws may have taken behind their markers.
+    doubt_ns: f64,
+}
 
-/// A time to divide, and the series that claim it with their run-alone times.
+/// A time to divide, and the series that claim it.
 #[derive(Default)]
 struct Contents {
     measured_ns: f64,
-    claims: Vec<(usize, f64)>,
-    /// How much longer than claimed its draws may have taken.
-    doubt_ns: f64,
+    claims: Vec<Claim>,
     /// Some of its commands have no time.
     partial: bool,
 }
 
 impl Contents {
     fn claimed_ns(&self) -> f64 {
-        self.claims.iter().map(|(_, ns)| ns).sum()
+        self.claims.iter().map(|claim| claim.run_alone_ns).sum()
+    }
+
+    fn doubt_ns(&self) -> f64 {
+        self.claims.iter().map(|claim| claim.doubt_ns).sum()
     }
 }
 
@@ -69,6 +74,8 @@ pub struct QueueBusy {
 pub struct Shares {
     /// Each series' part of the busy time.
     pub elapsed_ns: Vec<Option<f64>>,
+    /// The part of that which each series' markers hid.
+    pub hidden_ns: Vec<f64>,
     pub queues: BTreeMap<QueueId, QueueBusy>,
     /// The run-alone time of the commands that were given a part.
     pub run_alone_ns: f64,
@@ -81,13 +88,19 @@ impl Shares {
     pub fn divide(tally: &Tally, totals: &[Total]) -> Self {
         let mut classes = gather(tally, totals);
         guess_unsampled(&mut classes);
-        let mut shares = Self { elapsed_ns: vec![None; totals.len()], ..Self::default() };
+        let mut shares = Self {
+            elapsed_ns: vec![None; totals.len()],
+            hidden_ns: vec![0.0; totals.len()],
+            ..Self::default()
+        };
         for (&(queue, id), class) in &classes {
             let busy = shares.queues.entry(queue).or_default();
             add(&mut busy.submissions, class.submissions);
             busy.total.merge(&class.total);
             let claims = class.passes.values().chain([&class.rest]).flat_map(|one| &one.claims);
-            if let Some(&(series, _)) = claims.max_by(|a, b| a.1.total_cmp(&b.1)) {
+            if let Some(&Claim { series, .. }) =
+                claims.max_by(|a, b| a.run_alone_ns.total_cmp(&b.run_alone_ns))
+            {
                 shares.largest.insert(Container { queue, class: id, pass: None }, series);
             }
             if class.total.left_out == 0 {
@@ -100,26 +113,31 @@ impl Shares {
     fn divide_class(&mut self, class: &Class) {
         let (whole, passes) = (class.total.value_ns(), class.passes_ns());
         let proportional = ratio(class.rest.claimed_ns(), class.inside_ns());
-        let rest = if class.inside_ns() <= whole && !class.rest.partial {
-            // Gaps lie between passes as much as between commands.
-            whole * proportional
-        } else {
-            (whole - passes).max(whole * proportional.min(RESERVED_OUTSIDE_PASSES))
-        };
+        let rest =
+            if class.inside_ns() <= whole && !class.rest.partial && class.rest.doubt_ns() == 0.0 {
+                // Gaps lie between passes as much as between commands.
+                whole * proportional
+            } else {
+                (whole - passes).max(whole * proportional.min(RESERVED_OUTSIDE_PASSES))
+            };
         self.divide_contents(&class.rest, rest);
         for pass in class.passes.values() {
             self.divide_contents(pass, pass.measured_ns * ratio(whole - rest, passes));
         }
     }
 
+    /// Time that no one claims goes first to draws that may have hidden it, then to all alike.
     fn divide_contents(&mut self, contents: &Contents, ns: f64) {
-        let claimed = contents.claimed_ns();
-        let most =
-            if contents.partial { claimed } else { claimed * MAX_STRETCH + contents.doubt_ns };
-        let scale = ratio(ns.min(most), claimed);
-        self.run_alone_ns += claimed;
-        for &(series, claim) in &contents.claims {
-            *self.elapsed_ns[series].get_or_insert(0.0) += claim * scale;
+        let (claimed, doubt) = (contents.claimed_ns(), contents.doubt_ns());
+        let hidden = if contents.partial { 0.0 } else { (ns - claimed).clamp(0.0, doubt) };
+        let scale =
+            ratio(ns, claimed + hidden).min(if contents.partial { 1.0 } else { MAX_STRETCH });
+        self.run_alone_ns += claimed + hidden;
+        for claim in &contents.claims {
+            let hidden = hidden * ratio(claim.doubt_ns, doubt);
+            self.hidden_ns[claim.series] += hidden;
+            *self.elapsed_ns[claim.series].get_or_insert(0.0) +=
+                (claim.run_alone_ns + hidden) * scale;
         }
     }
 }
@@ -154,9 +172,11 @@ fn gather(tally: &Tally, totals: &[Total]) -> Classes {
         } else if count > 0 {
             let part = count as f64 / all as f64;
             let doubt_ns = pass.map_or(0.0, |_| total.uncertainty_ns * part);
-            contents.doubt_ns += doubt_ns;
-            let claim = (total.value_ns() * part).max(LEAST_CLAIM_IN_PASS * doubt_ns);
-            contents.claims.push((cell.series, claim));
+            contents.claims.push(Claim {
+                series: cell.series,
+                run_alone_ns: total.value_ns() * part,
+                doubt_ns,
+            });
         }
     }
     classes

@@ -13,7 +13,7 @@ use super::*;
 use crate::{UNSUPPORTED, exit_status};
 
 /// How long a process that is expected to be killed, or that may hang, lives at most.
-const PATIENCE: Duration = Duration::from_secs(120);
+const PATIENCE: Duration = Duration::from_secs(60);
 
 fn expect_success(status: ExitStatus) -> Result<()> {
     require(status.code() != Some(UNSUPPORTED.into()), "a driver that works in a child process")?;

@@ -18,6 +18,8 @@ pub struct Total {
     pub left_out: u64,
     /// The time given to commands from samples of other commands.
     pub borrowed_ns: f64,
+    /// Time that the markers hid, known from the pass. It moves the total within its interval.
+    pub hidden_ns: f64,
     pub(super) borrowed_below_ns: f64,
     pub(super) borrowed_above_ns: f64,
     pub(super) observed_ns: f64,
@@ -66,6 +68,7 @@ impl Total {
         self.timed += other.timed;
         self.left_out = self.left_out.saturating_add(other.left_out);
         self.borrowed_ns += other.borrowed_ns;
+        self.hidden_ns += other.hidden_ns;
         self.borrowed_below_ns += other.borrowed_below_ns;
         self.borrowed_above_ns += other.borrowed_above_ns;
         self.observed_ns += other.observed_ns;
@@ -85,7 +88,7 @@ impl Total {
 
     /// The best value, even if all of it is borrowed.
     pub fn value_ns(&self) -> f64 {
-        self.unclamped_ns().max(0.0)
+        self.unclamped_ns().max(0.0) + self.hidden_ns
     }
 
     /// What to multiply the extrapolated time by, to bring the total within `limit_ns`.
@@ -97,6 +100,11 @@ impl Total {
     /// Multiplies the time of the commands that random samples stand for. The errors stay.
     pub fn scaled(self, factor: f64) -> Self {
         Self { extrapolated_ns: self.extrapolated_ns * factor, ..self }
+    }
+
+    /// Most of it was too short for markers to show, so its samples say little one by one.
+    pub fn is_below_resolution(&self) -> bool {
+        self.hidden_ns > self.unclamped_ns().max(0.0)
     }
 
     fn unclamped_ns(&self) -> f64 {
@@ -117,10 +125,11 @@ impl Total {
 
         let few_draws = self.independent_draws + self.shared_draws < ENOUGH_DRAWS;
         let doubtful = self.borrowed_ns + if few_draws { self.extrapolated_ns.abs() } else { 0.0 };
+        let high_ns = high + self.uncertainty_ns;
         Some(Estimate {
-            total_ns: total.max(0.0),
+            total_ns: self.value_ns().min(high_ns),
             low_ns: (low - self.uncertainty_ns).max(0.0),
-            high_ns: high + self.uncertainty_ns,
+            high_ns,
             provisional: self.left_out > 0 || doubtful > NEGLIGIBLE_PART * total.max(0.0),
         })
     }

@@ -204,3 +204,28 @@ fn host_overhead_counts_only_while_the_gpu_was_idle() {
         assert_near(run.analyse(&late).unwrap().overhead_pct, expected);
     }
 }
+
+#[test]
+fn draws_shorter_than_a_marker_get_their_time_from_their_pass() {
+    let mut run = Run::new(1);
+    let cost = MarkerCost { queue: QueueId(0), in_pass: true, cost_ns: 640.0, uncertainty_ns: 0.0 };
+    run.records.push(Record::MarkerCost(cost));
+    let submission = run.key(Subject::Submission);
+    run.once(submission, 500_000);
+    let pass = run.begin_pass(None, false);
+    run.once(pass, 500_000);
+    let (tiny, long) = (run.command(Kind::Draw, "tiny"), run.command(Kind::Draw, "long"));
+    run.sampled(tiny, 1000, 100, 640);
+    run.once(long, 100_000);
+
+    let report = run.report();
+    let (tiny, long) = (row(&report, "tiny"), row(&report, "long"));
+    let microseconds = |ns: Option<u64>| (ns.unwrap() + 500) / 1000;
+    assert_eq!(
+        [tiny.total_ns_low, tiny.total_ns, tiny.total_ns_high].map(microseconds),
+        [0, 400, 640]
+    );
+    assert!(tiny.below_resolution && tiny.median_ns.unwrap().abs_diff(400) <= 2);
+    assert!(!long.below_resolution && microseconds(long.total_ns) == 100);
+    assert!((long.share.unwrap() - 0.2).abs() < 0.001);
+}

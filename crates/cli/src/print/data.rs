@@ -18,6 +18,7 @@ const FIGURES: &[&str] = &[
     "median_ns",
     "p99_ns",
     "provisional",
+    "below_resolution",
     "borrowed_ns",
     "left_out",
     "timed_as_pass",

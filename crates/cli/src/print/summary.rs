@@ -92,6 +92,9 @@ fn rows_and_legend(
         sheet.text +=
             "(~ is provisional: it rests on few samples; run for longer, or raise --budget)\n";
     }
+    if rows.iter().any(|row| row.below_resolution) {
+        sheet.text += "(* is a mean, taken from the pass: these draws are shorter than a marker)\n";
+    }
     if rows.iter().any(is_timed_as_pass) {
         sheet.text +=
             "(in pass: this driver runs a pass's draws together, so the pass has their time)\n";

@@ -44,7 +44,7 @@ fn columns(query: &Query, rows: &[Row]) -> Vec<Column> {
         figure("95% interval", interval),
         figure("count", |row| Some(number(row.count))),
         figure("timed", |row| Some(number(row.timed))),
-        figure("median", |row| row.median_ns.map(duration)),
+        figure("median", median),
         figure("p99", |row| row.p99_ns.map(duration)),
     ]);
     let kind = || text("kind", |row| row.group.kind.map(str::to_owned));
@@ -85,6 +85,10 @@ fn total(row: &Row) -> Option<String> {
         return Some("in pass".into());
     }
     Some(format!("{}{}", if row.provisional { "~" } else { "" }, duration(row.total_ns?)))
+}
+
+fn median(row: &Row) -> Option<String> {
+    Some(format!("{}{}", if row.below_resolution { "*" } else { "" }, duration(row.median_ns?)))
 }
 
 /// Each side as a part of the total, rounded outwards.
