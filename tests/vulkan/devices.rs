@@ -79,6 +79,13 @@ fn a_forked_child() {
 }
 
 #[test]
+fn forty_forked_children() {
+    let Some(run) = Run::of(&scenario("forked-children").without_validation()) else { return };
+    run.expect_dispatches(&[("parent", RUNS), ("child", 40 * RUNS)]);
+    assert_eq!(run.rows.processes.len(), 41);
+}
+
+#[test]
 fn forked_children_that_only_exit() {
     in_every_way(scenario("forked-exit"), |run| {
         let names = ["parent before", "parent between", "parent after"];

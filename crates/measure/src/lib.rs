@@ -3,6 +3,8 @@
 //! Drivers are called through tables that the caller supplies, so a layer can use this crate
 //! without re-entering its own hooks.
 
+#[doc(hidden)]
+pub mod sync;
 pub mod vulkan;
 
 /// How markers outside a pass behave on a device, relative to what an empty pair of them reads.

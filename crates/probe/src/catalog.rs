@@ -7,9 +7,9 @@ use std::ptr::{self, NonNull};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
 
+use gputime_measure::sync::Mutex;
 use gputime_trace as trace;
 use gputime_trace::{Api, ClassId, Kind, ProgramId, Shader, SiteId, SizeClass};
-use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 

@@ -8,8 +8,8 @@ use std::sync::{Arc, Once};
 use std::time::{Instant, SystemTime};
 use std::{env, process, ptr, thread};
 
+use gputime_measure::sync::Mutex;
 use gputime_trace::{HostCall, HostTime, LossCause, Mode, Nanos, Process, Thread, settings};
-use parking_lot::Mutex;
 
 use crate::catalog::{Catalog, Program};
 use crate::collector::Collector;

@@ -5,9 +5,9 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
 
 use gputime_measure::MarkerModel;
+use gputime_measure::sync::Mutex;
 use gputime_trace as trace;
 use gputime_trace::{Nanos, Ticks};
-use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use crate::catalog::Class;

@@ -21,6 +21,15 @@ pub struct Opening {
     pub draw: Option<Draw>,
     /// This many more markers stand just before it, to measure what a marker costs.
     pub calibrations: u8,
+    /// It is the marker that closed the command before.
+    pub borrowed: bool,
+}
+
+impl Opening {
+    /// How many markers it adds.
+    pub fn markers(self) -> usize {
+        usize::from(self.calibrations) + usize::from(!self.borrowed)
+    }
 }
 
 pub enum Step {

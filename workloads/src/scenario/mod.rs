@@ -91,6 +91,7 @@ scenarios! {
     HostCalls => frames::host_calls(),
     SpawnedChild => processes::spawned_child(),
     ForkedChild => processes::forked_child(),
+    ForkedChildren => processes::forked_children(),
     ForkedExit => processes::forked_exit(),
     NoCleanup => processes::no_cleanup(),
     Stuck => processes::stuck(options.abort),

@@ -48,6 +48,12 @@ pub fn forked_child() -> Result<()> {
     Tally::exercise(&Gpu::new(&[])?, "parent after")
 }
 
+/// Each child inherits a profiler whose thread is asleep or busy at some other point.
+pub fn forked_children() -> Result<()> {
+    Tally::exercise(&Gpu::new(&[])?, "parent")?;
+    (0..40).try_for_each(|_| fork(|| Tally::exercise(&Gpu::new(&[])?, "child")))
+}
+
 /// Children that do not use the GPU. The second skips its exit handlers, in which a driver with
 /// an open device would wait for the parent's threads.
 pub fn forked_exit() -> Result<()> {

@@ -4,10 +4,10 @@ use std::ptr;
 use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, Weak};
 
-use parking_lot::Mutex;
 use vulkanalia::vk::{self, Handle};
 
 use super::{Gpu, Readback, Readout, checked};
+use crate::sync::Mutex;
 
 /// Enough for three markers under the widest multiview.
 pub(super) const QUERIES_PER_BLOCK: u32 = 128;

@@ -12,11 +12,11 @@ mod walk;
 
 use std::io;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Condvar, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use gputime_measure::sync::Mutex;
 use gputime_trace::Process;
-use parking_lot::{Condvar, Mutex};
 
 use crate::sampler::Planner;
 use crate::session::Session;
@@ -87,10 +87,19 @@ impl Collector {
 
     /// Waits until the next poll is due, or returns the number of a flush that was asked for.
     fn sleep(&self) -> Option<u64> {
-        let mut flushes = self.flushes.lock();
-        let idle = |flushes: &mut Flushes| flushes.asked == flushes.done;
-        self.flushes_changed.wait_while_for(&mut flushes, idle, POLL_PERIOD);
-        (!idle(&mut flushes)).then_some(flushes.asked)
+        let asked = |flushes: &Flushes| flushes.asked > flushes.done;
+        let flushes = self.wait_until(self.flushes.lock(), POLL_PERIOD, asked);
+        asked(&flushes).then_some(flushes.asked)
+    }
+
+    fn wait_until<'a>(
+        &self,
+        flushes: MutexGuard<'a, Flushes>,
+        patience: Duration,
+        ready: impl Fn(&Flushes) -> bool,
+    ) -> MutexGuard<'a, Flushes> {
+        let waited = self.flushes_changed.wait_timeout_while(flushes, patience, |now| !ready(now));
+        waited.unwrap_or_else(PoisonError::into_inner).0
     }
 
     /// Returns whether there was anything to write.
@@ -120,7 +129,7 @@ impl Collector {
         flushes.asked += 1;
         let ours = flushes.asked;
         self.flushes_changed.notify_all();
-        self.flushes_changed.wait_while_for(&mut flushes, |flushes| flushes.done < ours, patience);
+        let mut flushes = self.wait_until(flushes, patience, |flushes| flushes.done >= ours);
         if flushes.done < ours {
             flushes.given_up = ours;
         }

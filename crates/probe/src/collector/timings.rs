@@ -61,6 +61,7 @@ struct Measured {
     role: Option<Role>,
     draw: Draw,
     with_submission: bool,
+    borrowed_marker: bool,
     start_ns: f64,
     duration_ns: f64,
 }
@@ -84,6 +85,7 @@ impl Finished<'_> {
         let opening = Opening {
             draw: Some(Draw::alone(probability)),
             calibrations: self.bracket.calibrations,
+            borrowed: false,
         };
         let whole = Marks { opening, start: first, end: walked.readings };
         timed.insert(0, (walked.key, &self.submission.class.span, None, whole));
@@ -106,7 +108,16 @@ impl Finished<'_> {
             };
             let (draw, with_submission) =
                 (opening.draw.unwrap_or(Draw::together(probability)), opening.draw.is_none());
-            let one = Measured { key, rate, role, draw, with_submission, start_ns, duration_ns };
+            let one = Measured {
+                key,
+                rate,
+                role,
+                draw,
+                with_submission,
+                borrowed_marker: opening.borrowed,
+                start_ns,
+                duration_ns,
+            };
             let empty_pairs = start - usize::from(opening.calibrations)..start;
             for cost_ns in empty_pairs.filter_map(|from| between(from, from + 1)) {
                 with.marker_costs[usize::from(one.in_pass())].add(cost_ns as f32);
@@ -182,12 +193,12 @@ impl Finished<'_> {
         for one in inner {
             let (history, marker_ns) = (&one.rate.history, marker_ns[usize::from(one.in_pass())]);
             let duration_ns = (one.duration_ns as f32 - marker_ns).max(0.0);
-            let mut cost_ns = 2.0 * marker_ns;
+            let mut cost_ns = if one.borrowed_marker { marker_ns } else { 2.0 * marker_ns };
             if let Some(Role::Command { unfenced_sides, in_pass }) = one.role {
                 if in_pass {
                     cost_ns *=
                         (marker_ns / one.duration_ns.max(1.0) as f32).clamp(LEAST_SHOWING, 1.0);
-                } else {
+                } else if !one.borrowed_marker {
                     cost_ns = per_command * marker_ns;
                 }
                 let hidden_ns = match history.overlap.get() {

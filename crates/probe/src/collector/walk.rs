@@ -130,8 +130,8 @@ impl<F: FnMut(Item)> Walker<'_, F> {
     }
 
     fn open(&mut self, opening: Opening) -> usize {
-        self.readings += usize::from(opening.calibrations);
-        self.next_reading()
+        self.readings += opening.markers();
+        self.readings - 1
     }
 
     fn command(&mut self, site: &'static Site, count: u64, marks: Option<Marks>, sides: u8) {

@@ -10,8 +10,8 @@ mod rate;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicI64, AtomicU64};
 
+use gputime_measure::sync::Mutex;
 use gputime_trace::{Mode, Nanos};
-use parking_lot::Mutex;
 
 pub use planner::Planner;
 pub use rate::{Mean, Purpose, Rate};

@@ -5,7 +5,7 @@ use vulkanalia::vk::{self, Handle};
 
 use super::command::{self, Command, Handler, Observe};
 use super::device::Device;
-use super::recorder::Recorder;
+use super::recorder::{Recorder, Trailing};
 use super::shaders::{OBJECT_STAGES, object_slot};
 use super::{RawFn, array};
 use crate::catalog::{Identity, Program};
@@ -97,6 +97,7 @@ impl Count {
 }
 
 impl<C: Action> Handler<C> for Count {
+    const ENDS_TIMED: bool = true;
     #[inline(always)]
     unsafe fn try_quickly(recorder: &mut Recorder, command: &C) -> bool {
         // SAFETY: the caller's contract is the same.
@@ -108,7 +109,9 @@ impl<C: Action> Handler<C> for Count {
         let buffer = recorder.handle;
         // SAFETY: the caller's contract is the same.
         unsafe {
-            if Self::untimed::<C, true>(recorder, &command) {
+            if recorder.trailing == Trailing::Nothing
+                && Self::untimed::<C, true>(recorder, &command)
+            {
                 return command.call(next, buffer);
             }
             let program = recorder.bound.program(&recorder.device, C::RUNS);

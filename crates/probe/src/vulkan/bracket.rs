@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use gputime_measure::sync::Mutex;
 use gputime_measure::vulkan::{self as measure, MarkerPool, Markers, Placement, Readout};
 use gputime_trace::Nanos;
-use parking_lot::Mutex;
 use smallvec::SmallVec;
 use vulkanalia::vk;
 

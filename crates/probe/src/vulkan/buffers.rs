@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-use parking_lot::{Mutex, RwLock};
+use gputime_measure::sync::{Mutex, RwLock};
 use rustc_hash::{FxHashMap, FxHashSet};
 use vulkanalia::vk::{self, CommandBufferUsageFlags as Usage, Handle};
 

@@ -5,8 +5,8 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::{mem, ptr};
 
+use gputime_measure::sync::Mutex;
 use gputime_measure::vulkan::{Gpu, MarkerPool, Placement, QueueTiming, Untimed, checked, created};
-use parking_lot::Mutex;
 use vulkanalia::vk::{self, DispatchableHandle, Handle};
 
 use super::bracket::MarkerPairs;

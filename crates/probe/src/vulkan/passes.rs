@@ -3,8 +3,8 @@
 use std::mem;
 use std::sync::Arc;
 
+use gputime_measure::sync::RwLock;
 use gputime_measure::vulkan::Placement;
-use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
 use vulkanalia::vk::{self, Handle};
 
@@ -13,6 +13,7 @@ use super::device::Device;
 use super::recorder::{Passes, Recorder};
 use super::recording::Recording;
 use super::{array, in_chain};
+use crate::work::Opening;
 
 #[derive(Default)]
 struct RenderPass {
@@ -126,14 +127,17 @@ impl Recorder {
     fn begin_pass(&mut self, name: Option<&str>, area: vk::Rect2D) {
         let session = self.device.session;
         let site = session.catalog.pass_site(name, area.extent.width, area.extent.height);
-        let opening = match self.policy.passes {
+        let draw = match self.policy.passes {
             Passes::Untimed => None,
-            Passes::WithSubmission => self.open(None),
-            Passes::Sampled => self.dice.roll(&site.rate).and_then(|draw| {
-                session.sampler.took(&site.rate);
-                self.open(Some(draw))
-            }),
+            Passes::WithSubmission => Some(None),
+            Passes::Sampled => {
+                self.dice.roll(&site.rate).inspect(|_| session.sampler.took(&site.rate)).map(Some)
+            }
         };
+        let opening = draw.and_then(|draw| {
+            let calibrations = u8::from(self.family.calibrates_next(Placement::OutsidePass));
+            self.open(Opening { draw, calibrations, borrowed: false })
+        });
         self.pass.opened = Some(opening.is_some());
         self.tally.begin_pass(site, opening);
     }

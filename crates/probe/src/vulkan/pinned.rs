@@ -8,8 +8,8 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::{mem, ptr};
 
+use gputime_measure::sync::RwLock;
 use gputime_measure::vulkan::Gpu;
-use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
 use vulkanalia::vk::{self, DescriptorType as Type, Handle};
 

@@ -5,8 +5,8 @@ use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicU64};
 
+use gputime_measure::sync::Mutex;
 use gputime_trace::HostCall;
-use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use vulkanalia::vk::{self, GraphicsPipelineLibraryFlagsEXT as Parts, Handle};
 use xxhash_rust::xxh3::xxh3_64;

@@ -5,9 +5,9 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::{mem, ptr};
 
+use gputime_measure::sync::{Mutex, RwLock};
 use gputime_measure::vulkan::{Gpu, checked, created};
 use gputime_trace::{self as trace, QueueId};
-use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashMap;
 use vulkanalia::vk::{self, Handle};
 

@@ -46,6 +46,17 @@ impl Policy {
     pub const INLINE: Self = Self { commands: Some(1.0), passes: Passes::Sampled };
 }
 
+/// What became of the closing marker, if the last work recorded was a timed command.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Trailing {
+    #[default]
+    Nothing,
+    /// It waits for a barrier that may follow.
+    Owed,
+    /// It is written, and can also open the next command.
+    Written,
+}
+
 /// Laid out so that an untimed command touches few cache lines.
 #[repr(C, align(64))]
 pub struct Recorder {
@@ -54,8 +65,7 @@ pub struct Recorder {
     pub dice: Dice,
     /// A command recorded here and now may be timed.
     pub sampling: bool,
-    /// The last command is timed, and its closing marker waits for a barrier that may follow.
-    pub owes_close: bool,
+    pub trailing: Trailing,
     pub bound: Bound,
     pub log: Log,
     pub tally: Tally,
@@ -92,7 +102,7 @@ impl Recorder {
             next: unsafe { &*ptr::from_ref(&device.next) },
             dice: Dice::new(0, 1.0),
             sampling: false,
-            owes_close: false,
+            trailing: Trailing::Nothing,
             bound: Bound::default(),
             tally: Tally::default(),
             log: Log::default(),
@@ -132,7 +142,7 @@ impl Recorder {
         self.log.clear();
         self.policy = if self.markable { policy } else { Policy::CLEAN };
         self.dice = Dice::new(fastrand::u64(..), self.policy.commands.unwrap_or(1.0));
-        (self.markers, self.sampled_inside, self.owes_close) = Default::default();
+        (self.markers, self.sampled_inside, self.trailing) = Default::default();
         self.bound.clear();
         self.twins.clear();
         // SAFETY: the caller vouches for the struct.
@@ -177,8 +187,13 @@ impl Recorder {
     /// Counts a command, and puts markers round it if it is drawn.
     #[inline]
     pub fn command(&mut self, site: &'static Site, forward: impl FnOnce()) {
+        let after_marker = self.end_timed_command();
         match self.sampling.then(|| self.dice.roll(&site.rate)).flatten() {
-            Some(draw) => self.timed_command(site, draw, forward),
+            Some(draw) => {
+                let opening = self.open_command(site, draw, after_marker);
+                forward();
+                self.count_opened(site, opening);
+            }
             None => {
                 self.tally.count(site);
                 forward();
@@ -187,29 +202,32 @@ impl Recorder {
     }
 
     #[cold]
-    fn timed_command(&mut self, site: &'static Site, draw: Draw, forward: impl FnOnce()) {
-        let (gpu, outside) = (&self.device.gpu, self.pass.placement() == Placement::OutsidePass);
-        let may_overlap = outside && !gpu.capabilities.software;
+    fn open_command(&mut self, site: &Site, draw: Draw, after_marker: bool) -> Option<Opening> {
         self.device.session.sampler.took(&site.rate);
-        if outside {
+        let placement = self.pass.placement();
+        let calibrations = u8::from(self.family.calibrates_next(placement));
+        if !after_marker && placement == Placement::OutsidePass {
             // SAFETY: the buffer is recording, outside a pass.
-            unsafe { gpu.isolate(self.handle) };
+            unsafe { self.device.gpu.isolate(self.handle) };
         }
-        let opening = self.open(Some(draw));
-        forward();
+        self.open(Opening { draw: Some(draw), calibrations, borrowed: after_marker })
+    }
+
+    #[cold]
+    fn count_opened(&mut self, site: &'static Site, opening: Option<Opening>) {
         let Some(opening) = opening else { return self.tally.count(site) };
-        self.tally.count_timed(site, opening, may_overlap);
-        self.owes_close = outside;
+        let outside = self.pass.placement() == Placement::OutsidePass;
+        self.tally.count_timed(site, opening, outside && !self.device.gpu.capabilities.software);
+        self.trailing = Trailing::Owed;
         if !outside {
-            self.close();
+            self.close_if_owed();
         }
     }
 
-    /// Writes an opening marker. A closing one in the same placement cannot then fail.
+    /// Writes an opening's markers. A closing one in the same placement cannot then fail.
     #[inline(never)]
-    pub fn open(&mut self, draw: Option<Draw>) -> Option<Opening> {
-        let calibrations = u8::from(self.family.calibrates_next(self.pass.placement()));
-        self.write_markers(1 + u32::from(calibrations), 1).then_some(Opening { draw, calibrations })
+    pub fn open(&mut self, opening: Opening) -> Option<Opening> {
+        self.write_markers(opening.markers() as u32, 1).then_some(opening)
     }
 
     #[inline(never)]
@@ -219,10 +237,17 @@ impl Recorder {
 
     #[inline]
     pub fn close_if_owed(&mut self) {
-        if self.owes_close {
-            self.owes_close = false;
+        if self.trailing == Trailing::Owed {
+            self.trailing = Trailing::Written;
             self.close();
         }
+    }
+
+    /// Call before any further work. Returns whether a closing marker stands just before it.
+    #[inline]
+    pub fn end_timed_command(&mut self) -> bool {
+        self.close_if_owed();
+        mem::take(&mut self.trailing) == Trailing::Written
     }
 
     fn write_markers(&mut self, count: u32, reserved_after: u32) -> bool {

@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
+use gputime_measure::sync::Mutex;
 use gputime_measure::vulkan::Markers;
 use gputime_trace::{LossCause, Nanos};
-use parking_lot::Mutex;
 use vulkanalia::vk::{self, CommandBufferUsageFlags as Usage, Handle};
 
 use super::command::Log;

@@ -2,8 +2,8 @@
 
 use std::slice;
 
+use gputime_measure::sync::Mutex;
 use gputime_trace::{HostCall, Shader, Stage};
-use parking_lot::Mutex;
 use vulkanalia::vk::{self, Handle, ShaderStageFlags as Flags};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 

@@ -3,7 +3,7 @@
 use vulkanalia::vk;
 
 use super::command::{self, Command, Handler, observe};
-use super::recorder::Recorder;
+use super::recorder::{Recorder, Trailing};
 use super::{RawFn, array, bytes_of};
 
 trait Barrier: Command {
@@ -38,15 +38,15 @@ impl Barrier for command::PipelineBarrier2 {
 struct Fence;
 
 impl<C: Barrier> Handler<C> for Fence {
-    const CLOSES: bool = false;
+    const ENDS_TIMED: bool = true;
 
     #[inline]
     unsafe fn handle(recorder: &mut Recorder, command: C, next: RawFn) {
         recorder.tally.fence();
         // SAFETY: the caller's contract is the same.
         unsafe {
-            if recorder.owes_close && command.transitions() {
-                recorder.close_if_owed();
+            if recorder.trailing != Trailing::Owed || command.transitions() {
+                recorder.end_timed_command();
             }
             command.call(next, recorder.handle);
         }

@@ -6,7 +6,7 @@
 
 use std::sync::OnceLock;
 
-use parking_lot::Mutex;
+use gputime_measure::sync::Mutex;
 
 use super::RawFn;
 
@@ -96,7 +96,7 @@ mod stubs {
         unsafe {
             let (name, next) = Device::of(buffer).unknown.watched.lock()[index].clone();
             if let Some(mut recorder) = RECORDERS.get(buffer.as_raw() as u64) {
-                recorder.as_mut().close_if_owed();
+                recorder.as_mut().end_timed_command();
                 recorder.as_mut().log.give_up(&name);
             }
             next

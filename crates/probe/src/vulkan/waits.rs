@@ -9,8 +9,8 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
 
+use gputime_measure::sync::Mutex;
 use gputime_trace::HostCall::Wait;
-use parking_lot::Mutex;
 use vulkanalia::vk;
 
 use super::array;

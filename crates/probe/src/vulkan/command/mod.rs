@@ -14,7 +14,7 @@ use vulkanalia::vk::{self, Handle};
 
 use super::RawFn;
 use super::device::Device;
-use super::recorder::{RECORDERS, Recorder};
+use super::recorder::{RECORDERS, Recorder, Trailing};
 pub use copier::{Copier, Deep};
 pub use log::Log;
 
@@ -32,8 +32,8 @@ pub trait Command: Deep {
 }
 
 pub trait Handler<C: Command> {
-    /// A closing marker that is still owed must be written before this command.
-    const CLOSES: bool = !C::SETS_STATE;
+    /// The handler itself deals with a timed command that came just before.
+    const ENDS_TIMED: bool = false;
     /// Does all that the probe has to do, if that takes no call and no marker. If it returns
     /// false it must have changed nothing. It keeps the usual case free of a stack frame.
     ///
@@ -107,7 +107,7 @@ unsafe fn try_quickly<C: Command, H: Handler<C>, const SLOT: usize>(
 ) -> Option<RawFn> {
     // SAFETY: the program gives one thread at a time the use of a command buffer.
     let recorder = unsafe { RECORDERS.get_if_first(buffer.as_raw() as u64)?.as_mut() };
-    if H::CLOSES && recorder.owes_close {
+    if !C::SETS_STATE && recorder.trailing != Trailing::Nothing {
         return None;
     }
     let logging = recorder.log.is_open();
@@ -144,8 +144,8 @@ unsafe fn intercept<C: Command, H: Handler<C>, const SLOT: usize>(
 /// Records a command of the program's, or replays one into a twin.
 #[inline(always)]
 unsafe fn run<C: Command, H: Handler<C>, const SLOT: usize>(recorder: &mut Recorder, command: C) {
-    if H::CLOSES {
-        recorder.close_if_owed();
+    if !C::SETS_STATE && !H::ENDS_TIMED {
+        recorder.end_timed_command();
     }
     // SAFETY: the caller vouches for the arguments.
     unsafe { H::handle(recorder, command, recorder.next[SLOT]) }
