@@ -21,6 +21,16 @@ const COPIED_BY_HAND: &[&str] = &[
     "VkWriteDescriptorSet",
 ];
 
+/// A replay of these would be wrong although their arguments can be copied. Video parameters are
+/// described outside the registry, a twin would keep a descriptor heap's reserved range bound,
+/// and a layout made on the fly names set layouts that may be gone.
+fn is_never_replayed(name: &str) -> bool {
+    name.contains("Video")
+        || name.ends_with("HeapEXT")
+        || name.ends_with("HeapInfoEXT")
+        || name == "VkPipelineLayoutCreateInfo"
+}
+
 /// Copied although no command points to them in a way that the registry shows.
 const ROOTS: &[&str] = &[
     "VkAccelerationStructureGeometryAabbsDataKHR",
@@ -121,13 +131,19 @@ impl<'a> Generator<'a> {
         are_parameters: bool,
     ) -> Vec<String> {
         let step = |field: &'a Field<'a>| {
-            let how = if owner.contains("Video") {
-                // Codec parameters are described outside the registry.
+            let how = if is_never_replayed(owner) {
                 "refuse()".into()
             } else {
                 self.how_to_copy(field, fields, are_parameters)?
             };
-            Some(format!("{}: {how}", rust_name(field.name)))
+            // The bindings tell `ppItems` from `pItems` like this.
+            let has_twin = field.name.starts_with("pp")
+                && fields.iter().any(|one| one.name == &field.name[1..]);
+            Some(format!(
+                "{}{}: {how}",
+                if has_twin { "pointer_" } else { "" },
+                rust_name(field.name)
+            ))
         };
         fields.iter().filter_map(step).collect()
     }
@@ -148,6 +164,8 @@ impl<'a> Generator<'a> {
             let union = self.registry.structs.get(field.type_name).filter(|found| found.union);
             return match field.type_name {
                 "VkPipelineLayout" => Some("layout()".into()),
+                // Its state at the time of recording is what counts.
+                "VkCommandBuffer" => Some("refuse()".into()),
                 _ if union.is_some_and(|union| union.members.iter().any(points_to_structs)) => {
                     Some("refuse()".into())
                 }
@@ -159,6 +177,12 @@ impl<'a> Generator<'a> {
         let len = field
             .len
             .filter(|len| siblings.iter().any(|one| one.name == *len && one.pointers == 0));
+        // The registry forgets the length of some arrays that follow their count.
+        let before = siblings.iter().take_while(|one| one.name != field.name).last();
+        let implied = before
+            .map(|one| one.name)
+            .filter(|name| name.ends_with("Count") && field.name.ends_with('s'));
+        let len = if field.len.is_some() { len } else { implied };
         Some(match (field.type_name, len.map(rust_name), field.stride) {
             _ if field.pointers > 1 || !field.constant => "refuse_unless_null()".into(),
             ("char", ..) => "text()".into(),

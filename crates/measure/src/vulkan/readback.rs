@@ -10,6 +10,7 @@ use vulkanalia::vk;
 use super::marker::Span;
 use super::pool::RESULT_BYTES;
 use super::{Markers, Readout};
+use crate::sync::Mutex;
 
 /// Stands in both halves of a result until the GPU has copied it.
 const UNWRITTEN: u32 = u32::MAX;
@@ -25,6 +26,8 @@ pub enum Readings<'a> {
 pub struct Readback {
     spans: Vec<Span>,
     outcome: OnceLock<Option<Vec<Ticks>>>,
+    /// Queries must not be reset during a read, which itself never waits.
+    reading: Mutex<()>,
 }
 
 impl Readback {
@@ -34,10 +37,15 @@ impl Readback {
     /// None of the markers may be pending. For [`Readout::Copied`], the batch that runs them must
     /// start with [`Self::record_before`] and end with [`Self::record_after`].
     pub unsafe fn new(markers: Markers) -> Arc<Self> {
-        let this = Arc::new(Self { spans: markers.spans, outcome: OnceLock::new() });
+        let this = Arc::new(Self {
+            spans: markers.spans,
+            outcome: OnceLock::new(),
+            reading: Mutex::default(),
+        });
         for span in &this.spans {
             let last = mem::replace(&mut *span.block.reader.lock(), Arc::downgrade(&this));
             if let Some(last) = last.upgrade().filter(|last| !Arc::ptr_eq(last, &this)) {
+                let _reading = last.reading.lock();
                 last.outcome.get_or_init(|| last.read().ok().flatten());
             }
         }
@@ -103,7 +111,7 @@ impl Readback {
     }
 
     pub fn poll(&self) -> Readings<'_> {
-        // A read that races with the next execution loses to the outcome saved before it.
+        let _reading = self.reading.lock();
         if self.outcome.get().is_none()
             && let Some(outcome) = self.read().transpose()
         {

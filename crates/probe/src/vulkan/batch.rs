@@ -67,7 +67,8 @@ impl Batch for vk::SubmitInfo {
                 return Some(self);
             }
             let pins = &mut Pins::default();
-            let mut copier = Copier { arena, pinned: &device.pinned, pins, refused: false };
+            let mut copier =
+                Copier { arena, pinned: &device.pinned, pins, skipped: &[], refused: false };
             self.deepen(&mut copier);
             if copier.refused {
                 return None;

@@ -1,8 +1,8 @@
 //! The life of the program's command pools and command buffers.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32};
 
 use gputime_measure::sync::{Mutex, RwLock};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -22,6 +22,8 @@ pub struct Pool {
     protected: bool,
     buffers: Mutex<FxHashSet<vk::CommandBuffer>>,
     single_uses: AtomicU32,
+    /// Its buffers suspend or resume passes, which only twins can time.
+    splits_passes: AtomicBool,
 }
 
 #[derive(Default)]
@@ -83,9 +85,11 @@ unsafe fn begin(recorder: &mut Recorder, info: &vk::CommandBufferBeginInfo) {
     let secondary = recorder.level == vk::CommandBufferLevel::SECONDARY;
     let one_time = info.flags.contains(Usage::ONE_TIME_SUBMIT);
     let habitual = recorder.habit.as_ref().is_some_and(Habit::suggests_single_use);
+    let splits =
+        recorder.habit.as_ref().is_some_and(|habit| habit.pool.splits_passes.load(Relaxed));
     // Executions that may be pending together cannot share queries.
     let inline = !info.flags.contains(Usage::SIMULTANEOUS_USE)
-        && (one_time || habitual || recorder.device.session.sampler.is_exhaustive());
+        && ((one_time || habitual) && !splits || recorder.device.session.sampler.is_exhaustive());
     // Until its primary too is known to be used once, that may need a twin of this secondary.
     let logged = !one_time || !inline || (secondary && !habitual);
 
@@ -114,6 +118,7 @@ device_hooks! {
                 protected: (*info).flags.contains(vk::CommandPoolCreateFlags::PROTECTED),
                 buffers: Mutex::default(),
                 single_uses: AtomicU32::new(0),
+                splits_passes: AtomicBool::new(false),
             };
             device.pools.0.write().insert(*created, Arc::new(pool));
         }
@@ -184,6 +189,9 @@ device_hooks! {
         if let Some(mut recorder) = RECORDERS.get(buffer.as_raw() as u64) {
             let recorder = recorder.as_mut();
             recorder.close_if_owed();
+            if let (true, Some(habit)) = (recorder.pass.any_split, &recorder.habit) {
+                habit.pool.splits_passes.store(true, Relaxed);
+            }
             recorder.finished = Some(Arc::new(recorder.finish(None)));
         }
         (device.commands().end_command_buffer)(buffer)

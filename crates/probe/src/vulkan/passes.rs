@@ -2,6 +2,8 @@
 
 use std::mem;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use gputime_measure::sync::RwLock;
 use gputime_measure::vulkan::Placement;
@@ -26,9 +28,14 @@ struct RenderPass {
 pub struct RenderPasses {
     passes: RwLock<FxHashMap<vk::RenderPass, RenderPass>>,
     framebuffer_names: RwLock<FxHashMap<vk::Framebuffer, Arc<str>>>,
+    destroyed: AtomicU64,
 }
 
 impl RenderPasses {
+    pub fn destroyed(&self) -> u64 {
+        self.destroyed.load(Relaxed)
+    }
+
     pub fn name_pass(&self, pass: vk::RenderPass, name: Option<String>) {
         self.passes.write().entry(pass).or_default().name = name.map(Into::into);
     }
@@ -60,7 +67,7 @@ impl RenderPasses {
 #[derive(Clone, Copy)]
 pub struct Subpass {
     pub render_pass: vk::RenderPass,
-    pub framebuffer: vk::Framebuffer,
+    framebuffer: vk::Framebuffer,
     index: u32,
 }
 
@@ -75,6 +82,8 @@ pub struct PassState {
     /// Whether the pass has an opening marker. `None` if it began in another command buffer.
     opened: Option<bool>,
     pub any_begun: bool,
+    /// It holds part of a pass that may go on in another command buffer.
+    pub any_split: bool,
     /// The commands before this pass, and those inside earlier ones.
     commands_before: u64,
     commands_in_passes: u64,
@@ -117,6 +126,7 @@ impl PassState {
 
     pub fn nest(&mut self, secondary: &Recording) {
         self.any_begun |= secondary.has_passes;
+        self.any_split |= secondary.splits_passes;
         if self.inside.is_none() {
             self.commands_in_passes += secondary.work.commands - secondary.timeable;
         }
@@ -124,10 +134,20 @@ impl PassState {
 }
 
 impl Recorder {
-    fn begin_pass(&mut self, name: Option<&str>, area: vk::Rect2D) {
+    /// The parts of a split pass are recorded apart, so only a choice made at submit can time it.
+    fn passes_policy(&self, split: bool) -> Passes {
+        let undecided = split && !self.device.session.sampler.is_exhaustive();
+        if undecided && self.policy.passes == Passes::Sampled {
+            Passes::Untimed
+        } else {
+            self.policy.passes
+        }
+    }
+
+    fn begin_pass(&mut self, name: Option<&str>, area: vk::Rect2D, split: bool) {
         let session = self.device.session;
         let site = session.catalog.pass_site(name, area.extent.width, area.extent.height);
-        let draw = match self.policy.passes {
+        let draw = match self.passes_policy(split) {
             Passes::Untimed => None,
             Passes::WithSubmission => Some(None),
             Passes::Sampled => {
@@ -153,7 +173,7 @@ impl Recorder {
         let subpass =
             Subpass { render_pass: info.render_pass, framebuffer: info.framebuffer, index: 0 };
         let name = self.device.render_passes.name(subpass);
-        self.begin_pass(name.as_deref(), info.render_area);
+        self.begin_pass(name.as_deref(), info.render_area, false);
         self.enter_pass(self.device.render_passes.view_mask(subpass), Some(subpass), false);
     }
 
@@ -165,8 +185,11 @@ impl Recorder {
     }
 
     fn begin_rendering(&mut self, info: &vk::RenderingInfo) {
+        let split =
+            info.flags.intersects(vk::RenderingFlags::SUSPENDING | vk::RenderingFlags::RESUMING);
+        self.pass.any_split |= split;
         if !info.flags.contains(vk::RenderingFlags::RESUMING) {
-            self.begin_pass(None, info.render_area);
+            self.begin_pass(None, info.render_area, split);
         }
         self.enter_pass(info.view_mask, None, info.flags.contains(vk::RenderingFlags::SUSPENDING));
     }
@@ -178,8 +201,8 @@ impl Recorder {
         if mem::take(&mut self.pass.suspending) {
             return;
         }
-        // We cannot know whether another command buffer opened it, so we close it in case.
-        let opened = self.pass.opened.take().unwrap_or(self.policy.passes != Passes::Untimed);
+        // If another command buffer began it, that followed the same policy.
+        let opened = self.pass.opened.take().unwrap_or(self.passes_policy(true) != Passes::Untimed);
         let marked = opened && self.close();
         self.tally.end_pass(marked);
     }
@@ -243,6 +266,7 @@ device_hooks! {
         allocator: *const vk::AllocationCallbacks,
     ) {
         device.render_passes.passes.write().remove(&pass);
+        device.render_passes.destroyed.fetch_add(1, Relaxed);
         (device.commands().destroy_render_pass)(handle, pass, allocator);
     }
 

@@ -168,6 +168,7 @@ impl Recorder {
             timeable: work.commands - self.pass.deferred_commands(&self.device, work.commands),
             sampled_inside: self.sampled_inside,
             has_passes: self.pass.any_begun,
+            splits_passes: self.pass.any_split,
             work,
             markers: mem::take(&mut self.markers),
             obstacle: self.log.obstacle().map(Into::into),

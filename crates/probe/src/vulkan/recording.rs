@@ -33,13 +33,21 @@ pub struct Recording {
     /// Those of them that were sampled inside its secondaries.
     pub sampled_inside: u64,
     pub has_passes: bool,
+    pub splits_passes: bool,
     pub log: Option<Log>,
     /// Why there is no log, if one was wanted.
     pub obstacle: Option<String>,
     pub uses: AtomicU32,
-    pub spare_twins: Mutex<Vec<(Passes, Arc<Recording>)>>,
+    pub spare_twins: Mutex<Vec<Spare>>,
     /// A twin's own command buffer, and the twins of secondaries that it executes.
     pub _held: (Option<OwnBuffer>, Vec<Arc<Recording>>),
+}
+
+pub struct Spare {
+    twin: Arc<Recording>,
+    passes: Passes,
+    /// For a secondary that names a render pass: how many had been destroyed when it was made.
+    destroyed_passes: Option<u64>,
 }
 
 pub struct TwinContext<'a> {
@@ -165,18 +173,23 @@ impl Recording {
     }
 
     unsafe fn spare_twin(&self, context: &TwinContext, passes: Passes) -> Option<Arc<Self>> {
-        let idle =
-            |(kind, twin): &&(Passes, Arc<Self>)| *kind == passes && Arc::strong_count(twin) == 1;
-        let spare = self.spare_twins.lock().iter().find(idle).map(|(_, twin)| twin.clone());
-        spare.or_else(|| {
-            // SAFETY: the caller vouches that the buffer is executable.
-            let twin = unsafe { self.build_twin(context, Policy { commands: None, passes }) }?;
-            let mut spares = self.spare_twins.lock();
-            if spares.iter().filter(|(kind, _)| *kind == passes).count() < MAX_SPARE_TWINS {
-                spares.push((passes, twin.clone()));
-            }
-            Some(twin)
-        })
+        let destroyed_passes = context.subpass.map(|_| context.device.render_passes.destroyed());
+        let mut spares = self.spare_twins.lock();
+        spares.retain(|spare| spare.destroyed_passes == destroyed_passes);
+        let alike = || spares.iter().filter(|spare| spare.passes == passes);
+        if let Some(idle) = alike().find(|spare| Arc::strong_count(&spare.twin) == 1) {
+            return Some(idle.twin.clone());
+        }
+        let keep = alike().count() < MAX_SPARE_TWINS;
+        drop(spares);
+        // SAFETY: the caller vouches that the buffer is executable.
+        let twin = unsafe { self.build_twin(context, Policy { commands: None, passes }) }?;
+        self.spare_twins.lock().extend(keep.then(|| Spare {
+            twin: twin.clone(),
+            passes,
+            destroyed_passes,
+        }));
+        Some(twin)
     }
 
     /// # Safety
@@ -190,8 +203,8 @@ impl Recording {
         if let Some(inheritance) = &mut inheritance {
             // The render pass that the program named may be gone; the one in use is compatible.
             if let Some(subpass) = context.subpass {
-                (inheritance.render_pass, inheritance.framebuffer) =
-                    (subpass.render_pass, subpass.framebuffer);
+                inheritance.render_pass = subpass.render_pass;
+                inheritance.framebuffer = vk::Framebuffer::null();
             }
             info.inheritance_info = inheritance;
         }

@@ -84,11 +84,15 @@ impl<B: Batch> Submit<'_, B> {
         let marked = probability.is_some() || chosen.iter().any(|one| !one.markers.is_empty());
         if marked || twins.iter().any(Option::is_some) {
             // SAFETY: the batch is valid, and the recordings go into it just below.
-            let (batch, around) =
-                match marked.then(|| unsafe { self.enclose(*batch, &chosen) }).flatten() {
-                    Some((loosened, around)) => (loosened, Some(around)),
-                    None => (*batch, None),
-                };
+            let (batch, around) = match marked.then(|| unsafe { self.enclose(*batch, &chosen) }) {
+                None => (*batch, None),
+                Some(Some((loosened, around))) => (loosened, Some(around)),
+                // Nothing would reset a twin's markers, so the program's own buffers run.
+                Some(None) => {
+                    self.submissions.push(submission);
+                    return Some(());
+                }
+            };
             let [before, after] = around.as_ref().map(Around::buffers).unwrap_or_default();
             let ours = |buffer| B::replace(None, buffer);
             let theirs = entries

@@ -70,6 +70,11 @@ impl Signals {
             .retain(|(_, on, serial)| !Arc::ptr_eq(on, queue) || *serial < first_serial);
     }
 
+    /// An export resets a fence and an import replaces it, so its next signal says nothing.
+    fn forget(&self, fence: vk::Fence) {
+        self.expected.lock().retain(|(signal, ..)| !Signal::Fence(fence).implies(*signal));
+    }
+
     /// Only submissions up to `horizon` count: another thread may have reused a fence already.
     fn saw(&self, seen: impl Iterator<Item = Signal>, horizon: u64) {
         let mut expected = self.expected.lock();
@@ -165,6 +170,25 @@ device_hooks! {
             || (device.commands().get_semaphore_counter_value)(handle, semaphore, value),
             |horizon| device.signals.saw([Signal::Timeline(semaphore, *value)].into_iter(), horizon),
         )
+    }
+
+    vkGetFenceFdKHR(
+        device,
+        handle: vk::Device,
+        info: *const vk::FenceGetFdInfoKHR,
+        descriptor: *mut std::ffi::c_int,
+    ) -> vk::Result {
+        device.signals.forget((*info).fence);
+        (device.commands().get_fence_fd_khr)(handle, info, descriptor)
+    }
+
+    vkImportFenceFdKHR(
+        device,
+        handle: vk::Device,
+        info: *const vk::ImportFenceFdInfoKHR,
+    ) -> vk::Result {
+        device.signals.forget((*info).fence);
+        (device.commands().import_fence_fd_khr)(handle, info)
     }
 
     vkQueueWaitIdle(device, handle: vk::Queue) -> vk::Result {

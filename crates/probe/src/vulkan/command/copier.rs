@@ -27,6 +27,8 @@ pub struct Copier<'a> {
     pub arena: &'a Bump,
     pub pinned: &'a Pinned,
     pub pins: &'a mut Pins,
+    /// Chained structs of these types are left out.
+    pub skipped: &'a [vk::StructureType],
     /// Something was met that cannot be copied.
     pub refused: bool,
 }
@@ -122,8 +124,14 @@ impl<'a> Copier<'a> {
     pub unsafe fn chain(&mut self, field: &mut impl Pointer) {
         let head = field.as_const();
         // SAFETY: the caller's contract is the same.
-        if !head.is_null() && !unsafe { super::copy_chained(self, head) } {
-            self.refused = true;
+        unsafe {
+            while let Some(link) = head.cast::<vk::BaseInStructure>().as_ref() {
+                if !self.skipped.contains(&link.s_type) {
+                    self.refused |= !super::copy_chained(self, head);
+                    break;
+                }
+                *head = link.next.cast();
+            }
         }
     }
 

@@ -4,7 +4,7 @@ use std::mem::{self, MaybeUninit};
 use std::ptr;
 
 use bumpalo::Bump;
-use vulkanalia::vk;
+use vulkanalia::vk::{self, Handle};
 
 use super::copier::{Copier, Deep};
 use super::{Command, Handler};
@@ -19,6 +19,15 @@ type Replay = unsafe fn(&mut Recorder, *const Word) -> usize;
 
 /// Commands and their arguments together may take this much.
 const MAX_BYTES: usize = 256 << 20;
+
+/// Any other secondary ignores these, so their pointers may hold anything.
+const FOR_DYNAMIC_RENDERING: &[vk::StructureType] = &[
+    vk::StructureType::COMMAND_BUFFER_INHERITANCE_RENDERING_INFO,
+    vk::StructureType::ATTACHMENT_SAMPLE_COUNT_INFO_AMD,
+    vk::StructureType::CUSTOM_RESOLVE_CREATE_INFO_EXT,
+    vk::StructureType::RENDERING_ATTACHMENT_LOCATION_INFO,
+    vk::StructureType::RENDERING_INPUT_ATTACHMENT_INDEX_INFO,
+];
 
 const fn words_of<T>() -> usize {
     size_of::<T>().div_ceil(size_of::<Word>())
@@ -64,8 +73,14 @@ impl Log {
     pub unsafe fn open(&mut self, device: &Device, mut begin: vk::CommandBufferBeginInfo) {
         self.open = true;
         self.arena.set_allocation_limit(Some(MAX_BYTES));
+        let continues = begin.flags.contains(vk::CommandBufferUsageFlags::RENDER_PASS_CONTINUE);
         // SAFETY: the caller vouches for the struct.
-        unsafe { self.deepen(device, &mut begin, "vkBeginCommandBuffer") };
+        unsafe {
+            let dynamic =
+                begin.inheritance_info.as_ref().is_some_and(|from| from.render_pass.is_null());
+            let ignored = if continues && dynamic { &[] } else { FOR_DYNAMIC_RENDERING };
+            self.deepen(device, &mut begin, ignored, "vkBeginCommandBuffer");
+        }
         self.begin = begin;
     }
 
@@ -113,7 +128,7 @@ impl Log {
         mut command: C,
     ) {
         // SAFETY: the caller vouches for the arguments.
-        unsafe { self.deepen(device, &mut command, C::NAME) };
+        unsafe { self.deepen(device, &mut command, &[], C::NAME) };
         if size_of_val(&self.words[..]) > MAX_BYTES
             || self.words.try_reserve(1 + words_of::<C>()).is_err()
         {
@@ -126,11 +141,18 @@ impl Log {
     }
 
     #[inline]
-    unsafe fn deepen(&mut self, device: &Device, value: &mut impl Deep, command: &str) {
+    unsafe fn deepen(
+        &mut self,
+        device: &Device,
+        value: &mut impl Deep,
+        skipped: &[vk::StructureType],
+        command: &str,
+    ) {
         let mut copier = Copier {
             arena: &self.arena,
             pinned: &device.pinned,
             pins: &mut self.pins,
+            skipped,
             refused: false,
         };
         // SAFETY: the caller vouches for the value.

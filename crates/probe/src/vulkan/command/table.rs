@@ -22,8 +22,8 @@ commands! {
     state BindInvocationMaskHUAWEI [22 vkCmdBindInvocationMaskHUAWEI] (image_view: vk::ImageView, image_layout: vk::ImageLayout) {};
     state BindPipeline [23 vkCmdBindPipeline] (pipeline_bind_point: vk::PipelineBindPoint, pipeline: vk::Pipeline) {};
     state BindPipelineShaderGroupNV [24 vkCmdBindPipelineShaderGroupNV] (pipeline_bind_point: vk::PipelineBindPoint, pipeline: vk::Pipeline, group_index: u32) {};
-    state BindResourceHeapEXT [25 vkCmdBindResourceHeapEXT] (bind_info: *const vk::BindHeapInfoEXT) {bind_info: deep_one()};
-    state BindSamplerHeapEXT [26 vkCmdBindSamplerHeapEXT] (bind_info: *const vk::BindHeapInfoEXT) {bind_info: deep_one()};
+    state BindResourceHeapEXT [25 vkCmdBindResourceHeapEXT] (bind_info: *const vk::BindHeapInfoEXT) {bind_info: refuse()};
+    state BindSamplerHeapEXT [26 vkCmdBindSamplerHeapEXT] (bind_info: *const vk::BindHeapInfoEXT) {bind_info: refuse()};
     state BindShadersEXT [27 vkCmdBindShadersEXT] (stage_count: u32, stages: *const vk::ShaderStageFlags, shaders: *const vk::ShaderEXT) {stages: many(stage_count), shaders: many(stage_count)};
     state BindShadingRateImageNV [28 vkCmdBindShadingRateImageNV] (image_view: vk::ImageView, image_layout: vk::ImageLayout) {};
     state BindTileMemoryQCOM [29 vkCmdBindTileMemoryQCOM] (tile_memory_bind_info: *const vk::TileMemoryBindInfoQCOM) {tile_memory_bind_info: deep_one()};
@@ -117,7 +117,7 @@ commands! {
     work OpticalFlowExecuteNV [132 vkCmdOpticalFlowExecuteNV] (session: vk::OpticalFlowSessionNV, execute_info: *const vk::OpticalFlowExecuteInfoNV) {execute_info: deep_one()};
     work PipelineBarrier [133 vkCmdPipelineBarrier] (src_stage_mask: vk::PipelineStageFlags, dst_stage_mask: vk::PipelineStageFlags, dependency_flags: vk::DependencyFlags, memory_barrier_count: u32, memory_barriers: *const vk::MemoryBarrier, buffer_memory_barrier_count: u32, buffer_memory_barriers: *const vk::BufferMemoryBarrier, image_memory_barrier_count: u32, image_memory_barriers: *const vk::ImageMemoryBarrier) {memory_barriers: deep_many(memory_barrier_count), buffer_memory_barriers: deep_many(buffer_memory_barrier_count), image_memory_barriers: deep_many(image_memory_barrier_count)};
     work PipelineBarrier2 [134 vkCmdPipelineBarrier2, 135 vkCmdPipelineBarrier2KHR] (dependency_info: *const vk::DependencyInfo) {dependency_info: deep_one()};
-    work PreprocessGeneratedCommandsEXT [136 vkCmdPreprocessGeneratedCommandsEXT] (generated_commands_info: *const vk::GeneratedCommandsInfoEXT, state_command_buffer: vk::CommandBuffer) {generated_commands_info: deep_one()};
+    work PreprocessGeneratedCommandsEXT [136 vkCmdPreprocessGeneratedCommandsEXT] (generated_commands_info: *const vk::GeneratedCommandsInfoEXT, state_command_buffer: vk::CommandBuffer) {generated_commands_info: deep_one(), state_command_buffer: refuse()};
     work PreprocessGeneratedCommandsNV [137 vkCmdPreprocessGeneratedCommandsNV] (generated_commands_info: *const vk::GeneratedCommandsInfoNV) {generated_commands_info: deep_one()};
     state PushConstants [138 vkCmdPushConstants] (layout: vk::PipelineLayout, stage_flags: vk::ShaderStageFlags, offset: u32, size: u32, values: *const c_void) {layout: layout(), values: bytes(size)};
     state PushConstants2 [139 vkCmdPushConstants2, 140 vkCmdPushConstants2KHR] (push_constants_info: *const vk::PushConstantsInfo) {push_constants_info: deep_one()};
@@ -242,7 +242,7 @@ structs! {
     AccelerationStructureGeometrySpheresDataNV {next: chain()}
     AccelerationStructureGeometryTrianglesDataKHR {next: chain()}
     AccelerationStructureInfoNV {next: chain(), geometries: deep_many(geometry_count)}
-    AccelerationStructureTrianglesOpacityMicromapEXT {next: chain(), usage_counts: many(usage_counts_count), usage_counts: refuse_unless_null()}
+    AccelerationStructureTrianglesOpacityMicromapEXT {next: chain(), usage_counts: many(usage_counts_count), pointer_usage_counts: refuse_unless_null()}
     AmigoProfilingSubmitInfoSEC {next: chain()}
     AttachmentFeedbackLoopInfoEXT {next: chain()}
     AttachmentSampleCountInfoAMD {next: chain(), color_attachment_samples: many(color_attachment_count)}
@@ -250,7 +250,6 @@ structs! {
     BeginCustomResolveInfoEXT {next: chain()}
     BindDescriptorBufferEmbeddedSamplersInfoEXT {next: chain(), layout: layout()}
     BindDescriptorSetsInfo {next: chain(), layout: layout(), descriptor_sets: many(descriptor_set_count), dynamic_offsets: many(dynamic_offset_count)}
-    BindHeapInfoEXT {next: chain()}
     BlitImageCubicWeightsInfoQCOM {next: chain()}
     BlitImageInfo2 {next: chain(), regions: deep_many(region_count)}
     BufferCopy2 {next: chain()}
@@ -264,7 +263,7 @@ structs! {
     CoarseSampleOrderCustomNV {sample_locations: many(sample_location_count)}
     CommandBufferBeginInfo {next: chain(), inheritance_info: deep_one()}
     CommandBufferInheritanceConditionalRenderingInfoEXT {next: chain()}
-    CommandBufferInheritanceDescriptorHeapInfoEXT {next: chain(), sampler_heap_bind_info: deep_one(), resource_heap_bind_info: deep_one()}
+    CommandBufferInheritanceDescriptorHeapInfoEXT {s_type: refuse(), next: refuse(), sampler_heap_bind_info: refuse(), resource_heap_bind_info: refuse()}
     CommandBufferInheritanceInfo {next: chain()}
     CommandBufferInheritanceRenderPassTransformInfoQCOM {next: chain()}
     CommandBufferInheritanceRenderingInfo {next: chain(), color_attachment_formats: many(color_attachment_count)}
@@ -321,7 +320,7 @@ structs! {
     MemoryBarrier {next: chain()}
     MemoryBarrier2 {next: chain()}
     MemoryBarrierAccessFlags3KHR {next: chain()}
-    MicromapBuildInfoEXT {next: chain(), usage_counts: many(usage_counts_count), usage_counts: refuse_unless_null()}
+    MicromapBuildInfoEXT {next: chain(), usage_counts: many(usage_counts_count), pointer_usage_counts: refuse_unless_null()}
     MultisampledRenderToSingleSampledInfoEXT {next: chain()}
     MultiviewPerViewAttributesInfoNVX {next: chain()}
     MultiviewPerViewRenderAreasRenderPassBeginInfoQCOM {next: chain(), per_view_render_areas: many(per_view_render_area_count)}
@@ -331,7 +330,7 @@ structs! {
     PerTileBeginInfoQCOM {next: chain()}
     PerTileEndInfoQCOM {next: chain()}
     PerformanceQuerySubmitInfoKHR {next: chain()}
-    PipelineLayoutCreateInfo {next: chain(), set_layouts: many(set_layout_count), push_constant_ranges: many(push_constant_range_count)}
+    PipelineLayoutCreateInfo {s_type: refuse(), next: refuse(), flags: refuse(), set_layout_count: refuse(), set_layouts: refuse(), push_constant_range_count: refuse(), push_constant_ranges: refuse()}
     ProtectedSubmitInfo {next: chain()}
     PushConstantBankInfoNV {next: chain()}
     PushConstantsInfo {next: chain(), layout: layout(), values: bytes(size)}
@@ -340,7 +339,7 @@ structs! {
     RenderPassAttachmentBeginInfo {next: chain(), attachments: many(attachment_count)}
     RenderPassBeginInfo {next: chain(), clear_values: many(clear_value_count)}
     RenderPassFragmentDensityMapOffsetEndInfoEXT {next: chain(), fragment_density_offsets: many(fragment_density_offset_count)}
-    RenderPassPerformanceCountersByRegionBeginInfoARM {next: chain(), counter_addresses: one(), counter_indices: refuse_unless_null()}
+    RenderPassPerformanceCountersByRegionBeginInfoARM {next: chain(), counter_addresses: many(counter_address_count), counter_indices: refuse_unless_null()}
     RenderPassSampleLocationsBeginInfoEXT {next: chain(), attachment_initial_sample_locations: deep_many(attachment_initial_sample_locations_count), post_subpass_sample_locations: deep_many(post_subpass_sample_locations_count)}
     RenderPassStripeBeginInfoARM {next: chain(), stripe_infos: deep_many(stripe_info_count)}
     RenderPassStripeInfoARM {next: chain()}
@@ -364,7 +363,7 @@ structs! {
     SubpassEndInfo {next: chain()}
     SubpassSampleLocationsEXT {sample_locations_info: within()}
     TensorCopyARM {next: chain(), src_offset: many(dimension_count), dst_offset: many(dimension_count), extent: many(dimension_count)}
-    TensorDependencyInfoARM {next: chain(), tensor_memory_barriers: deep_one()}
+    TensorDependencyInfoARM {next: chain(), tensor_memory_barriers: deep_many(tensor_memory_barrier_count)}
     TensorMemoryBarrierARM {next: chain()}
     TileMemoryBindInfoQCOM {next: chain()}
     TileMemorySizeInfoQCOM {next: chain()}
