@@ -10,8 +10,9 @@ use crate::scan::{Catalog, Container, PassShape, Role, Scan};
 pub struct Context {
     guess: Option<Guess>,
     factor: f64,
-    /// For each command.
+    /// Both are for each command.
     pub hidden_ns: f64,
+    pub suspected_ns: f64,
 }
 
 impl Context {
@@ -36,6 +37,7 @@ impl Context {
                 guess,
                 factor: factor(role).unwrap_or(1.0),
                 hidden_ns: 0.0,
+                suspected_ns: 0.0,
             })
             .collect()
     }
@@ -43,7 +45,8 @@ impl Context {
     /// Of the series, or of a part of it.
     pub fn total(&self, stratum: &Stratum) -> Total {
         let mut total = stratum.total(self.guess).scaled(self.factor);
-        total.hidden_ns = self.hidden_ns * stratum.count() as f64;
+        [total.hidden_ns, total.suspected_ns] =
+            [self.hidden_ns, self.suspected_ns].map(|each| each * stratum.count() as f64);
         total
     }
 }

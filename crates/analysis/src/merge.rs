@@ -163,6 +163,15 @@ impl Partial {
         let busy_ns = busy.map_or(0.0, |busy| busy.total_ns);
         report.rows =
             self.rows.into_iter().map(|(group, row)| row.finish(group, busy_ns)).collect();
+        // However few its samples, a row cannot outlast all the work of which it is a part.
+        let known = report.busy_ns_high.filter(|_| report.untimed_submissions == 0);
+        let most_ns =
+            known.map(|busy| whole_ns(busy as f64 * report.overlap.unwrap_or(1.0).max(1.0)));
+        for row in report.rows.iter_mut().filter(|row| row.provisional) {
+            if let Some(most_ns) = most_ns.filter(|&most_ns| Some(most_ns) >= row.total_ns) {
+                row.total_ns_high = row.total_ns_high.map(|high| high.min(most_ns));
+            }
+        }
         let in_frame_order = query.by.first() == Some(&Dimension::Frame);
         report.rows.sort_unstable_by(|a, b| {
             let [first, second] = [a, b].map(|row| {

@@ -33,8 +33,10 @@ pub fn settle(mut scan: Scan, ended: bool) -> Partial {
         };
         let mut contexts = Context::all(&scan);
         let shares = Shares::divide(&scan.tally, &totals(&contexts));
-        for ((context, one), hidden_ns) in contexts.iter_mut().zip(series).zip(&shares.hidden_ns) {
-            context.hidden_ns = hidden_ns / one.stratum.count().max(1) as f64;
+        for (index, context) in contexts.iter_mut().enumerate() {
+            let count = series[index].stratum.count().max(1) as f64;
+            context.hidden_ns = shares.hidden_ns[index] / count;
+            context.suspected_ns = shares.suspected_ns[index] / count;
         }
         let (contexts, totals) = (&contexts, totals(&contexts));
         let elapsed_ns = &shares.elapsed_ns;

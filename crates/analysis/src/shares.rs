@@ -15,11 +15,15 @@ const MAX_STRETCH: f64 = 1.5;
 /// the passes can always have up to this part of the submission.
 const RESERVED_OUTSIDE_PASSES: f64 = 0.1;
 
+/// The probe takes no shorter submission for a spike.
+const LEAST_SPIKE_NS: f64 = 45e6;
+
 struct Claim {
     series: usize,
     run_alone_ns: f64,
     /// How much longer its draws may have taken behind their markers.
     doubt_ns: f64,
+    wholly_timed: bool,
 }
 
 /// A time to divide, and the series that claim it.
@@ -45,6 +49,8 @@ impl Contents {
 struct Class {
     submissions: u64,
     total: Total,
+    /// What its spikes took beyond the usual.
+    spikes_ns: f64,
     /// Those that have samples of their own.
     passes: BTreeMap<usize, Contents>,
     rest: Contents,
@@ -76,6 +82,8 @@ pub struct Shares {
     pub elapsed_ns: Vec<Option<f64>>,
     /// The part of that which each series' markers hid.
     pub hidden_ns: Vec<f64>,
+    /// Time in no row that may be each series', as it ran untimed in a spike.
+    pub suspected_ns: Vec<f64>,
     pub queues: BTreeMap<QueueId, QueueBusy>,
     /// The run-alone time of the commands that were given a part.
     pub run_alone_ns: f64,
@@ -91,6 +99,7 @@ impl Shares {
         let mut shares = Self {
             elapsed_ns: vec![None; totals.len()],
             hidden_ns: vec![0.0; totals.len()],
+            suspected_ns: vec![0.0; totals.len()],
             ..Self::default()
         };
         for (&(queue, id), class) in &classes {
@@ -120,6 +129,13 @@ impl Shares {
             } else {
                 (whole - passes).max(whole * proportional.min(RESERVED_OUTSIDE_PASSES))
             };
+        let unexplained = whole - class.inside_ns();
+        if unexplained.min(class.spikes_ns) >= LEAST_SPIKE_NS {
+            let claims = class.passes.values().chain([&class.rest]).flat_map(|one| &one.claims);
+            for claim in claims.filter(|claim| !claim.wholly_timed) {
+                self.suspected_ns[claim.series] += unexplained.min(class.spikes_ns);
+            }
+        }
         self.divide_contents(&class.rest, rest);
         for pass in class.passes.values() {
             self.divide_contents(pass, pass.measured_ns * ratio(whole - rest, passes));
@@ -154,14 +170,18 @@ fn gather(tally: &Tally, totals: &[Total]) -> Classes {
         let Role::Container(Container { queue, class, pass }) = role else { continue };
         let class = classes.entry((queue, class)).or_default();
         match pass {
-            None => (class.submissions, class.total) = (series.stratum.count(), *total),
+            None => {
+                (class.submissions, class.total) = (series.stratum.count(), *total);
+                class.spikes_ns = series.stratum.pool().certain_excess_ns();
+            }
             Some(pass) if total.timed > 0 => {
                 class.passes.entry(pass).or_default().measured_ns = total.value_ns();
             }
             Some(_) => {}
         }
     }
-    for (cell, &count) in tally.cells.iter() {
+    for (cell, sums) in tally.cells.iter() {
+        let count = sums.count;
         let Container { queue, class, pass } = cell.container;
         let class = classes.entry((queue, class)).or_default();
         let contents = pass.and_then(|pass| class.passes.get_mut(&pass)).unwrap_or(&mut class.rest);
@@ -172,10 +192,14 @@ fn gather(tally: &Tally, totals: &[Total]) -> Classes {
         } else if count > 0 {
             let part = count as f64 / all as f64;
             let doubt_ns = pass.map_or(0.0, |_| total.uncertainty_ns * part);
+            // One site can be light in some submissions and heavy in others.
+            let own_ns = sums.samples.total_ns(count).filter(|_| count < all);
+            let run_alone_ns = own_ns.unwrap_or(total.value_ns() * part);
             contents.claims.push(Claim {
                 series: cell.series,
-                run_alone_ns: total.value_ns() * part,
+                run_alone_ns,
                 doubt_ns,
+                wholly_timed: sums.samples.certain() >= count,
             });
         }
     }

@@ -64,7 +64,7 @@ fn summarise(trace: &TraceDir, ending: &Ending) {
             );
             sheet.more("- stopped early, or chosen the CPU or an API other than Vulkan");
             sheet.more(
-                "- cleared its environment, or run in a sandbox or daemon (see `gputime env`)",
+                "- cleared its environment, changed user, or run in a sandbox (see `gputime env`)",
             );
             sheet.more(
                 "- found no driver (see `gputime doctor`), or had no room on disk for the trace",

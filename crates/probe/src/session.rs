@@ -1,5 +1,6 @@
 //! The probe's state in one process, and what the hooks of any API may ask of it.
 
+use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::PathBuf;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
@@ -81,6 +82,7 @@ impl Session {
             // This is our own copy of the runtime: the program's panics are not affected.
             panic::set_hook(Box::new(|_| {}));
             os::in_forked_child(forget_parent);
+            os::at_immediate_exit(finish_immediately);
         });
         session
     }
@@ -96,6 +98,11 @@ impl Session {
     /// False in a forked child, which has a copy of its parent's session but not its thread.
     pub fn is_ours(&self) -> bool {
         ptr::eq(CURRENT.load(Relaxed), self)
+    }
+
+    /// Returns whether this is the first call.
+    pub fn begin_exit(&self) -> bool {
+        !self.exiting.swap(true, Relaxed)
     }
 
     pub fn is_exiting(&self) -> bool {
@@ -152,7 +159,11 @@ impl Session {
     pub fn time_host<R>(&self, call: HostCall, run: impl FnOnce() -> R) -> R {
         let start = self.now();
         let result = run();
-        let end = self.now();
+        self.add_host_time(call, start..self.now());
+        result
+    }
+
+    pub fn add_host_time(&self, call: HostCall, Range { start, end }: Range<Nanos>) {
         let (slice, total, frame) = (end.slice(), end.since(start), self.frame());
         let (thread, name) = inbox::calling_thread(self.pid, slice);
         self.post(|inbox| {
@@ -161,7 +172,6 @@ impl Session {
             inbox.add_host_time(time);
         });
         self.flush_if_exiting();
-        result
     }
 
     /// Runs work of our own. A fault in it is noted in the trace, and the program goes on.
@@ -213,9 +223,18 @@ fn describe_process() -> Process {
 
 extern "C" fn finish() {
     if let Some(session) = Session::current()
-        && !session.exiting.swap(true, Relaxed)
+        && session.begin_exit()
     {
         session.flush();
+    }
+}
+
+fn finish_immediately() {
+    // A child of `vfork` shares our memory, but is not the process that we trace.
+    let session =
+        Session::current().filter(|session| session.pid == process::id() && !session.is_exiting());
+    if let Some(collector) = session.and_then(|session| session.collector.as_ref()) {
+        collector.finish_without_locks();
     }
 }
 

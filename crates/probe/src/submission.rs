@@ -1,8 +1,9 @@
 //! Devices, queues and submissions as the collector sees them, whatever their API.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::{AcqRel, Acquire};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
 use gputime_measure::MarkerModel;
 use gputime_measure::sync::Mutex;
@@ -24,16 +25,47 @@ pub struct Device {
     pub read_clock: Option<ReadClock>,
 }
 
+/// A wait this long measures the work that it waited for to a few percent.
+pub const LONG_WAIT: Nanos = Nanos(50_000_000);
+
+/// A shorter wait may not have blocked at all.
+const BLOCKED: Nanos = Nanos(100_000);
+
+/// A long wait of the program's for some submissions, and for nothing else.
+pub struct LongWait {
+    /// They are those after the first serial, up to and with the second.
+    pub serials: (u64, u64),
+    /// From when the work before them was seen done, to when they were.
+    pub time: Range<Nanos>,
+}
+
 pub struct Queue {
     pub device: Arc<Device>,
     pub record: Mutex<trace::Queue>,
     pub timestamp_bits: u32,
     finished: AtomicU64,
+    /// The last batch that waited on a semaphore, and so may have been held up by anything.
+    last_dependent: AtomicU64,
+    /// When a wait for this queue alone last stopped blocking, or zero.
+    unblocked_ns: AtomicU64,
+    pub long_waits: Mutex<Vec<LongWait>>,
 }
 
 impl Queue {
     pub fn new(device: Arc<Device>, record: trace::Queue, timestamp_bits: u32) -> Self {
-        Self { device, record: Mutex::new(record), timestamp_bits, finished: AtomicU64::new(0) }
+        Self {
+            device,
+            record: Mutex::new(record),
+            timestamp_bits,
+            finished: AtomicU64::new(0),
+            last_dependent: AtomicU64::new(0),
+            unblocked_ns: AtomicU64::new(0),
+            long_waits: Mutex::default(),
+        }
+    }
+
+    pub fn note_semaphore_wait(&self, serial: u64) {
+        self.last_dependent.store(serial, Relaxed);
     }
 
     /// Notes that the program, or we, saw every submission up to `serial` finish.
@@ -41,8 +73,30 @@ impl Queue {
         self.finished.fetch_max(serial, AcqRel);
     }
 
+    /// As [`Self::finish_through`], after a wait for this queue alone.
+    pub fn finish_after_wait(&self, serial: u64, waited: Range<Nanos>) {
+        let (before, length) = (self.finished.load(Acquire), waited.end.since(waited.start));
+        if length >= BLOCKED && serial > before {
+            let since = Nanos(self.unblocked_ns.swap(waited.end.0, Relaxed));
+            if length >= LONG_WAIT && self.last_dependent.load(Relaxed) <= before {
+                self.long_waits
+                    .lock()
+                    .push(LongWait { serials: (before, serial), time: since..waited.end });
+            }
+        }
+        self.finish_through(serial);
+    }
+
+    pub fn last_unblocked(&self) -> Option<Nanos> {
+        Some(Nanos(self.unblocked_ns.load(Relaxed))).filter(|at| at.0 > 0)
+    }
+
+    pub fn last_finished(&self) -> u64 {
+        self.finished.load(Acquire)
+    }
+
     pub fn has_finished(&self, serial: u64) -> bool {
-        self.finished.load(Acquire) >= serial
+        self.last_finished() >= serial
     }
 }
 

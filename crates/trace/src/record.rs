@@ -30,6 +30,7 @@ pub enum Record {
     /// The process is exiting, and everything so far is written. A file is whole if it ends
     /// with this; exit handlers that use the GPU add more records and another `End`.
     End,
+    Completion(Completion),
 }
 
 macro_rules! named {
@@ -333,6 +334,14 @@ pub struct Unfinished {
     pub command_count: u64,
     /// Later unfinished submissions on this queue that are left off the list.
     pub followed_by: u64,
+}
+
+/// The latest time at which the program had to wait for a queue's work.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Completion {
+    pub queue: QueueId,
+    pub frame: u64,
+    pub at: Nanos,
 }
 
 /// Something that the trace should hold and does not. Records add up.

@@ -1,5 +1,7 @@
 //! Stand-in times for commands that have no random sample of their own.
 
+use super::Observation;
+
 /// A time per command that was not measured on the commands that it is used for.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Guess {
@@ -35,6 +37,32 @@ pub struct Pool {
 }
 
 impl Pool {
+    pub fn add(&mut self, Observation { duration_ns, probability, .. }: Observation) {
+        if probability >= 1.0 {
+            self.certain += 1;
+            self.certain_ns += duration_ns;
+            self.longest_certain_ns = self.longest_certain_ns.max(duration_ns);
+        } else {
+            self.weight += 1.0 / probability;
+            self.weighted_ns += duration_ns / probability;
+        }
+    }
+
+    /// The time of the certain samples beyond what the random ones would give them.
+    pub fn certain_excess_ns(&self) -> f64 {
+        let usual_ns = self.guess().map_or(0.0, |guess| guess.mean_ns);
+        (self.certain_ns - self.certain as f64 * usual_ns).max(0.0)
+    }
+
+    /// Of `count` commands that these samples were drawn from. Absent if there are none.
+    pub fn total_ns(&self, count: u64) -> Option<f64> {
+        let rest = count.saturating_sub(self.certain) as f64;
+        Some((self.certain_ns + rest * self.guess()?.mean_ns).max(0.0))
+    }
+    pub fn certain(&self) -> u64 {
+        self.certain
+    }
+
     pub fn merge(&mut self, other: &Pool) {
         self.certain += other.certain;
         self.certain_ns += other.certain_ns;

@@ -117,18 +117,15 @@ impl Stratum {
 
     pub fn observe(&mut self, sample: Observation, draw: Draw) {
         let Observation { duration_ns: y, probability: p, uncertainty_ns } = sample;
+        self.pool.add(sample);
         if p >= 1.0 {
-            self.pool.certain += 1;
-            self.pool.certain_ns += y;
-            self.pool.longest_certain_ns = self.pool.longest_certain_ns.max(y);
             self.certain_uncertainty_ns += uncertainty_ns;
             return;
         }
         let weight = 1.0 / p;
         self.random += 1;
         self.random_ns += y;
-        self.pool.weight += weight;
-        self.pool.weighted_ns += y * weight;
+
         self.weighted_uncertainty_ns += uncertainty_ns * weight;
         self.squared_weights += weight * weight;
         self.cubed_weights += weight.powi(3);

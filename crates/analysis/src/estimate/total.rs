@@ -20,6 +20,8 @@ pub struct Total {
     pub borrowed_ns: f64,
     /// Time that the markers hid, known from the pass. It moves the total within its interval.
     pub hidden_ns: f64,
+    /// Time of spikes that held untimed commands of this total, and that no sample explains.
+    pub suspected_ns: f64,
     pub(super) borrowed_below_ns: f64,
     pub(super) borrowed_above_ns: f64,
     pub(super) observed_ns: f64,
@@ -69,6 +71,7 @@ impl Total {
         self.left_out = self.left_out.saturating_add(other.left_out);
         self.borrowed_ns += other.borrowed_ns;
         self.hidden_ns += other.hidden_ns;
+        self.suspected_ns += other.suspected_ns;
         self.borrowed_below_ns += other.borrowed_below_ns;
         self.borrowed_above_ns += other.borrowed_above_ns;
         self.observed_ns += other.observed_ns;
@@ -124,8 +127,10 @@ impl Total {
         let high = total.max(0.0) + above.hypot(UNSEEN_TAIL * tail) + self.borrowed_above_ns;
 
         let few_draws = self.independent_draws + self.shared_draws < ENOUGH_DRAWS;
-        let doubtful = self.borrowed_ns + if few_draws { self.extrapolated_ns.abs() } else { 0.0 };
-        let high_ns = high + self.uncertainty_ns;
+        let doubtful = self.borrowed_ns
+            + self.suspected_ns
+            + if few_draws { self.extrapolated_ns.abs() } else { 0.0 };
+        let high_ns = high + self.uncertainty_ns + self.suspected_ns;
         Some(Estimate {
             total_ns: self.value_ns().min(high_ns),
             low_ns: (low - self.uncertainty_ns).max(0.0),

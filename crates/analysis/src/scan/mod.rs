@@ -136,6 +136,7 @@ impl<'a> Scan<'a> {
             Record::Loss(loss) => add(self.losses.entry(loss.cause).or_default(), loss.count),
             Record::Progress(progress) => self.progress = Some(progress),
             Record::End => {}
+            Record::Completion(completion) => self.complete(completion)?,
         }
         Ok(())
     }
@@ -202,7 +203,7 @@ impl<'a> Scan<'a> {
                 self.tally.series.values[series].stratum.add_count(count.saturating_mul(chosen));
             }
             if let Some(cell) = targets.cell {
-                add(&mut self.tally.cells.values[cell], count.saturating_mul(chosen));
+                add(&mut self.tally.cells.values[cell].count, count.saturating_mul(chosen));
             }
             if self.by_frame.is_some() {
                 frame_counts.extend(targets.rows.into_iter().flatten().map(|row| (row, count)));
@@ -249,6 +250,9 @@ impl<'a> Scan<'a> {
             for series in targets.rows.into_iter().chain([targets.container]).flatten() {
                 self.tally.series.values[series].observe(observation, draw);
             }
+            if let Some(cell) = targets.cell {
+                self.tally.cells.values[cell].samples.add(observation);
+            }
             if let Some(ByFrame { sampled, .. }) = &mut self.by_frame {
                 for series in targets.rows.into_iter().flatten() {
                     let index = sampled.index((series, timings.frame));
@@ -273,6 +277,20 @@ impl<'a> Scan<'a> {
             previous = Some(end);
         }
         self.frames.forget_before(next);
+        Ok(())
+    }
+
+    fn complete(
+        &mut self,
+        Completion { queue, frame, at }: Completion,
+    ) -> Result<(), Inconsistent> {
+        require(self.catalog.queues.contains_key(&queue))?;
+        let queue = self.queues.index(queue);
+        if self.selects(at.slice(), frame)
+            && let Some(active) = &mut self.queues.values[queue].active
+        {
+            active.end = active.end.max(at.0);
+        }
         Ok(())
     }
 

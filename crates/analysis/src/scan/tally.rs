@@ -6,7 +6,7 @@ use gputime_trace::{ClassId, QueueId, SiteId};
 
 use super::catalog::Interner;
 use crate::Histogram;
-use crate::estimate::{Draw, Observation, Stratum};
+use crate::estimate::{Draw, Observation, Pool, Stratum};
 
 /// The submissions of one class on one queue, or the instances of one pass within them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -62,6 +62,12 @@ pub struct Cell {
     pub container: Container,
 }
 
+#[derive(Default)]
+pub struct CellSums {
+    pub count: u64,
+    pub samples: Pool,
+}
+
 /// Values that are found by key once, and by index from then on.
 pub struct Table<K, V> {
     keys: Interner<K>,
@@ -112,5 +118,5 @@ pub struct ByFrame {
 #[derive(Default)]
 pub struct Tally {
     pub series: Table<Role, Series>,
-    pub cells: Table<Cell, u64>,
+    pub cells: Table<Cell, CellSums>,
 }

@@ -229,3 +229,40 @@ fn draws_shorter_than_a_marker_get_their_time_from_their_pass() {
     assert!(!long.below_resolution && microseconds(long.total_ns) == 100);
     assert!((long.share.unwrap() - 0.2).abs() < 0.001);
 }
+
+#[test]
+fn a_site_that_is_light_in_one_class_and_heavy_in_another_keeps_its_share() {
+    let mut run = Run::new(1);
+    let program = run.program(Some("varied"), Vec::new());
+    let site = run.site(Kind::Dispatch, program, 1);
+    let (submission, varied) = (run.key(Subject::Submission), run.key(site));
+    run.once(submission, 20 * MS);
+    (0..20).for_each(|_| run.once(varied, MS));
+    run.class = 1;
+    let (submission, varied) = (run.key(Subject::Submission), run.key(site));
+    let other = run.command(Kind::Dispatch, "other");
+    for (key, ms) in [(submission, 380), (varied, 280), (other, 100)] {
+        run.once(key, ms * MS);
+    }
+    let report = run.report();
+    assert_near(row(&report, "varied").share, 0.75);
+    assert_near(report.overlap, 1.0);
+    assert_eq!(report.unattributed_ns, Some(0));
+}
+
+#[test]
+fn a_spike_that_no_sample_explains_is_inside_the_interval_of_what_it_held() {
+    let mut run = Run::new(1);
+    let (submission, kernel) =
+        (run.key(Subject::Submission), run.command(Kind::Dispatch, "kernel"));
+    run.sampled(submission, 1000, 100, MS);
+    run.sampled(kernel, 1001, 100, MS);
+    run.once(submission, 3000 * MS);
+    let report = run.report();
+    let kernel = row(&report, "kernel");
+    assert!(
+        kernel.provisional && kernel.total_ns_high >= Some(4000 * MS),
+        "{:?}",
+        kernel.total_ns_high
+    );
+}

@@ -84,7 +84,8 @@ pub fn missing_data(report: &Report) -> String {
     });
     sheet.list("Damaged", 3, damaged);
     let unended: Vec<_> = report.processes.iter().filter(|process| !process.ended).collect();
-    let why = "killed, still running or out of disk; its last work may be missing";
+    let why =
+        "killed, replaced by exec, still running or out of disk; its last work may be missing";
     match &unended[..] {
         [] if report.complete || !sheet.text.is_empty() => {}
         [] => {

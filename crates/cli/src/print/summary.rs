@@ -89,8 +89,7 @@ fn rows_and_legend(
         sheet.text += &format!("({hidden}, with {percent:.1}% of the time; --top N shows more)\n");
     }
     if rows.iter().any(|row| row.provisional) {
-        sheet.text +=
-            "(~ is provisional: it rests on few samples; run for longer, or raise --budget)\n";
+        sheet.text += "(~ is provisional: part of it rests on few samples; run for longer, or raise --budget)\n";
     }
     if rows.iter().any(|row| row.below_resolution) {
         sheet.text += "(* is a mean, taken from the pass: these draws are shorter than a marker)\n";

@@ -110,10 +110,11 @@ impl Ledger {
     }
 
     /// Drops all that refers to a device.
-    pub fn forget(&mut self, device: &Arc<submission::Device>) {
+    pub fn forget(&mut self, device: &Arc<submission::Device>, frame: u64) {
         self.queues.retain(|_, queue| {
             let closing = Arc::ptr_eq(&queue.queue.device, device);
             if closing {
+                queue.write_completion(&mut self.segment, frame);
                 self.unwritten.add_loss(LossCause::DeviceLost, queue.unread());
             }
             !closing
@@ -139,6 +140,9 @@ impl Ledger {
         }
         self.losses_in_batch = unwritten.losses;
 
+        for queue in self.queues.values_mut() {
+            queue.write_completion(&mut self.segment, session.frame());
+        }
         let in_flight = self.queues.values().flat_map(|queue| queue.in_flight(&mut self.segment));
         let in_flight = Record::InFlight(in_flight.collect());
         self.segment.push(in_flight);

@@ -7,11 +7,14 @@ mod ledger;
 mod marker_cost;
 mod queue;
 mod segment;
+mod spikes;
 mod timings;
 mod walk;
 
 use std::io;
 use std::path::Path;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Condvar, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -30,6 +33,8 @@ const WRITE_PERIOD: Duration = Duration::from_millis(75);
 /// How long a stalled disk may hold up the program's exit.
 const FLUSH_PATIENCE: Duration = Duration::from_secs(5);
 
+const LEAVING_PATIENCE: Duration = Duration::from_secs(1);
+
 #[derive(Default)]
 struct Flushes {
     asked: u64,
@@ -44,6 +49,9 @@ pub struct Collector {
     file: Mutex<TraceFile>,
     flushes: Mutex<Flushes>,
     flushes_changed: Condvar,
+    /// A thread is in `_exit`, and then, that all is written.
+    leaving: AtomicBool,
+    may_leave: AtomicBool,
 }
 
 impl Collector {
@@ -53,6 +61,8 @@ impl Collector {
             ledger: Mutex::new(Ledger::new(process)?),
             flushes: Mutex::default(),
             flushes_changed: Condvar::new(),
+            leaving: AtomicBool::new(false),
+            may_leave: AtomicBool::new(false),
         })
     }
 
@@ -61,6 +71,12 @@ impl Collector {
         let (mut last_plan, mut next_write) = (session.now(), Instant::now());
         loop {
             let flush = self.sleep();
+            if self.is_awaited() {
+                session.begin_exit();
+                self.collect_all(session, None);
+                session.guard(|| self.write(session));
+                self.may_leave.store(true, SeqCst);
+            }
             session.guard(|| {
                 if flush.is_none() {
                     let mut ledger = self.ledger.lock();
@@ -88,7 +104,8 @@ impl Collector {
     /// Waits until the next poll is due, or returns the number of a flush that was asked for.
     fn sleep(&self) -> Option<u64> {
         let asked = |flushes: &Flushes| flushes.asked > flushes.done;
-        let flushes = self.wait_until(self.flushes.lock(), POLL_PERIOD, asked);
+        let flushes = self
+            .wait_until(self.flushes.lock(), POLL_PERIOD, |now| asked(now) || self.is_awaited());
         asked(&flushes).then_some(flushes.asked)
     }
 
@@ -113,15 +130,33 @@ impl Collector {
         true
     }
 
-    /// Collects on the calling thread, then waits for ours to write.
-    pub fn flush(&self, session: &Session, closing: Option<&Arc<Device>>) {
+    fn is_awaited(&self) -> bool {
+        self.leaving.load(SeqCst) && !self.may_leave.load(SeqCst)
+    }
+
+    /// Has our thread end the trace. It takes no lock and allocates nothing, since the caller may
+    /// be a signal handler. If that interrupted a thread that holds a lock, it gives up.
+    pub fn finish_without_locks(&self) {
+        self.leaving.store(true, SeqCst);
+        self.flushes_changed.notify_all();
+        let start = Instant::now();
+        while self.is_awaited() && start.elapsed() < LEAVING_PATIENCE {
+            std::thread::sleep(Duration::from_micros(200));
+        }
+    }
+
+    fn collect_all(&self, session: &Session, closing: Option<&Arc<Device>>) {
         let mut ledger = self.ledger.lock();
         session.guard(|| ledger.collect(session));
         if let Some(device) = closing {
-            ledger.forget(device);
+            ledger.forget(device, session.frame());
         }
         ledger.mark_changed();
-        drop(ledger);
+    }
+
+    /// Collects on the calling thread, then waits for ours to write.
+    pub fn flush(&self, session: &Session, closing: Option<&Arc<Device>>) {
+        self.collect_all(session, closing);
 
         let mut flushes = self.flushes.lock();
         let patience =

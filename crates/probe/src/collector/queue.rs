@@ -4,14 +4,15 @@ use std::collections::VecDeque;
 use std::mem;
 use std::sync::Arc;
 
-use gputime_trace::{KeyId, LossCause, Nanos, Ticks, Unfinished};
+use gputime_trace::{Completion, KeyId, LossCause, Nanos, Record, Ticks, Unfinished};
 
 use super::segment::Segment;
+use super::spikes;
 use super::timings::{Finished, Instruments};
 use super::walk::{self, OpenLabels, Role};
 use crate::inbox::Inbox;
 use crate::session::Session;
-use crate::submission::{self, Readings, Submission};
+use crate::submission::{self, LongWait, Readings, Submission};
 
 /// Past this, a queue's unfinished submissions are counted but not followed.
 const MAX_PENDING: usize = 100_000;
@@ -21,6 +22,9 @@ const LISTED_PER_QUEUE: usize = 8;
 const LISTED_COMMANDS: usize = 16;
 
 const RECALIBRATE_AFTER: Nanos = Nanos(2_000_000_000);
+
+/// A longer gap between polls means that the process was stopped.
+const STOPPED: Nanos = Nanos(100_000_000);
 
 /// Readings that have not come this long after their submission finished never will.
 const READINGS_OVERDUE: Nanos = Nanos(1_000_000_000);
@@ -38,6 +42,11 @@ pub struct QueueLedger {
     pending: VecDeque<Pending>,
     instruments: Instruments,
     next_calibration: Nanos,
+    last_poll: Nanos,
+    /// What a wait shows counts only from here: earlier time was measured by markers, or the
+    /// whole process may have been stopped.
+    waits_count_from: Nanos,
+    written_completion: Option<Nanos>,
 }
 
 impl QueueLedger {
@@ -48,6 +57,9 @@ impl QueueLedger {
             pending: VecDeque::new(),
             instruments: Instruments::new(queue),
             next_calibration: Nanos(0),
+            last_poll: Nanos(0),
+            waits_count_from: Nanos(0),
+            written_completion: None,
         }
     }
 
@@ -69,12 +81,23 @@ impl QueueLedger {
         self.pending.iter().filter(|one| one.submission.bracket.is_some()).count() as u64
     }
 
-    /// Writes the samples of finished submissions, and returns whether any finished. A queue
+    /// Writes the samples of finished submissions, and returns whether any was pending. A queue
     /// finishes its work in order.
     pub fn poll(&mut self, session: &Session, segment: &mut Segment, losses: &mut Inbox) -> bool {
-        let pending_before = self.pending.len();
+        let (was_pending, now) = (!self.pending.is_empty(), session.now());
+        if now.since(mem::replace(&mut self.last_poll, now)) > STOPPED {
+            self.waits_count_from = now;
+        }
+        // In this order, so that no submission is dropped before its wait is known.
+        let finished = self.queue.last_finished();
+        let long_waits = mem::take(&mut *self.queue.long_waits.lock());
+        let mut long_waits = long_waits.into_iter().peekable();
         while let Some(index) = self.pending.iter().position(|one| one.submission.bracket.is_some())
         {
+            let marked = self.pending[index].submission.serial;
+            while let Some(wait) = long_waits.next_if(|wait| wait.serials.1 < marked) {
+                self.write_spike(segment, &wait);
+            }
             let Pending { submission, known_finished_since, .. } = &mut self.pending[index];
             if self.queue.has_finished(submission.serial) {
                 known_finished_since.get_or_insert_with(|| session.now());
@@ -97,12 +120,32 @@ impl QueueLedger {
             }
             self.pending.drain(..=index);
         }
-        let done = |one: &&Pending| {
-            one.submission.bracket.is_none() && self.queue.has_finished(one.submission.serial)
-        };
+        long_waits.for_each(|wait| self.write_spike(segment, &wait));
+        let done =
+            |one: &&Pending| one.submission.bracket.is_none() && one.submission.serial <= finished;
         let done = self.pending.iter().take_while(done).count();
         self.pending.drain(..done);
-        self.pending.len() != pending_before
+        was_pending
+    }
+
+    fn write_spike(&self, segment: &mut Segment, wait: &LongWait) {
+        let awaited =
+            |one: &&Submission| (wait.serials.0 + 1..=wait.serials.1).contains(&one.serial);
+        let awaited: Vec<_> =
+            self.pending.iter().map(|one| &one.submission).filter(awaited).collect();
+        if awaited.iter().all(|one| one.bracket.is_none()) {
+            let earliest = wait.time.start.max(self.waits_count_from);
+            spikes::write_if_any(segment, &awaited, earliest, wait.time.end);
+        }
+    }
+
+    /// Notes until when the queue is known to have been at work, if that has moved.
+    pub fn write_completion(&mut self, segment: &mut Segment, frame: u64) {
+        let at = self.queue.last_unblocked();
+        if let Some(at) = at.filter(|_| mem::replace(&mut self.written_completion, at) != at) {
+            let queue = segment.queue(&self.queue);
+            segment.push(Record::Completion(Completion { queue, frame, at }));
+        }
     }
 
     /// Takes the quickest of a few readings, since this thread may lose the CPU during any one.
@@ -124,6 +167,7 @@ impl QueueLedger {
         readings: &[Ticks],
     ) -> u64 {
         let seen = session.now();
+        self.waits_count_from = seen;
         if seen >= self.next_calibration {
             self.next_calibration = Nanos(seen.0 + RECALIBRATE_AFTER.0);
             self.calibrate(session);

@@ -6,6 +6,7 @@ use gputime_trace::{KeyId, Nanos, Record, Sample, Ticks, Timings};
 use super::clock::GpuClock;
 use super::marker_cost::MarkerCosts;
 use super::segment::Segment;
+use super::spikes;
 use super::walk::{self, Item, Marks, OpenLabels, Role};
 use crate::sampler::{Draw, Mean, Rate, Sampler};
 use crate::submission::{Bracket, Queue, Submission};
@@ -129,6 +130,7 @@ impl Finished<'_> {
             return timed.len() as u64;
         };
 
+        let certain = spikes::is_certain(self.submission, span_ns as f32);
         let costs = with.marker_costs.each_mut().map(|costs| costs.estimate());
         let marker_ns = costs.map(|estimate| estimate.cost_ns);
         sampler.charge_gpu(self.learn(&measured[1..], &untimed, span_ns as f32, marker_ns));
@@ -138,7 +140,9 @@ impl Finished<'_> {
         if measured.iter().any(Measured::in_pass) {
             segment.marker_cost(queue, true, costs[1]);
         }
-        if self.bracket.probability.is_none() {
+        if certain {
+            measured[0].draw = Draw::alone(1.0);
+        } else if self.bracket.probability.is_none() {
             measured.remove(0);
         }
         let latest = self.seen.since(Nanos(span_ns as u64));

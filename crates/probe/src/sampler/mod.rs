@@ -90,6 +90,8 @@ pub struct Sampler {
     exhaustive: bool,
     /// The fraction of the run that samples may cost.
     target: f64,
+    /// The allowance, and what is left of it by the estimated costs of the samples so far.
+    whole_allowance_ns: u64,
     start_allowance_ns: AtomicI64,
 
     gpu_spent_ns: AtomicU64,
@@ -102,10 +104,12 @@ pub struct Sampler {
 impl Sampler {
     pub fn new(mode: Mode, budget_pct: f32) -> Self {
         let budget_pct = f64::from(budget_pct);
+        let allowance_ns = budget_pct * START_ALLOWANCE_NS_PER_PCT;
         Self {
             exhaustive: mode != Mode::Sample,
             target: budget_pct / 100.0 * SAMPLE_SHARE_OF_BUDGET,
-            start_allowance_ns: AtomicI64::new((budget_pct * START_ALLOWANCE_NS_PER_PCT) as i64),
+            whole_allowance_ns: allowance_ns as u64,
+            start_allowance_ns: AtomicI64::new(allowance_ns as i64),
 
             gpu_spent_ns: AtomicU64::new(0),
             host_spent_ns: AtomicU64::new(0),

@@ -25,7 +25,7 @@ const SLOWEST: f64 = 0.4;
 /// A plan's probabilities hold for the samples expected in this long.
 const QUOTA_S: f64 = 0.5;
 
-/// The most of what remains that each purpose may take, in order.
+/// What each purpose may take of what remains, in order, if the later ones want the rest.
 const PARTS: [(Purpose, f64); 3] =
     [(Purpose::Span, 0.35), (Purpose::Twin, 0.55), (Purpose::Command, 1.0)];
 
@@ -112,7 +112,7 @@ impl Planner {
         if !self.active.is_empty() {
             self.seconds_active += seconds;
         }
-        if self.seconds_active > START_S {
+        if self.seconds_active > START_S || self.spent_ns >= sampler.whole_allowance_ns {
             sampler.end_start_allowance();
         }
         if sampler.start_allowance_ns.load(Relaxed) > 0 {
@@ -123,9 +123,13 @@ impl Planner {
         if self.seconds_planned < LATE_BILLS_S {
             self.debt_ns = 0.0;
         }
+        let mut wanted_later: f64 = self.active.iter().map(Active::most_useful_spend).sum();
         for (purpose, part) in PARTS {
-            let sites = self.active.iter().filter(|active| active.rate.purpose == purpose);
-            remaining -= share(sites.collect(), remaining * part);
+            let sites: Vec<_> =
+                self.active.iter().filter(|active| active.rate.purpose == purpose).collect();
+            wanted_later -= sites.iter().map(|site| site.most_useful_spend()).sum::<f64>();
+            remaining -=
+                share(sites, f64::max(remaining * part, remaining - wanted_later.max(0.0)));
         }
     }
 

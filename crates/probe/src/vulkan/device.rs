@@ -237,7 +237,7 @@ device_hooks! {
             && device.queues.hold_unfinished_work()
             && (device.commands().device_wait_idle)(handle) == vk::Result::SUCCESS
         {
-            device.queues.finish_through(u64::MAX);
+            device.queues.traced().iter().for_each(|queue| queue.finish_through(u64::MAX));
         }
         device.session.close_device(&device.traced);
         device.queues.destroy(&device.gpu);

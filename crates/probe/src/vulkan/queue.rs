@@ -132,8 +132,8 @@ impl Queues {
         });
     }
 
-    pub fn finish_through(&self, serial: u64) {
-        self.0.read().values().for_each(|queue| queue.traced.finish_through(serial));
+    pub fn traced(&self) -> Vec<Arc<submission::Queue>> {
+        self.0.read().values().map(|queue| queue.traced.clone()).collect()
     }
 
     pub fn hold_unfinished_work(&self) -> bool {

@@ -154,6 +154,9 @@ unsafe fn submit<B: Batch>(
 
     let serials = device.signals.take_serials(batches.len().max(1) as u64);
     for ((index, batch), serial) in batches.iter().enumerate().zip(serials.clone()) {
+        if batch.waits() {
+            queue.traced.note_semaphore_wait(serial);
+        }
         // SAFETY: the batch is valid.
         unsafe {
             batch.signals().for_each(|signal| device.signals.expect(signal, &queue.traced, serial));

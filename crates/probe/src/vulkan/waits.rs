@@ -4,13 +4,15 @@
 //! below us see the same signal, so they agree that our command buffers may be reused.
 
 use std::collections::VecDeque;
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
 
 use gputime_measure::sync::Mutex;
 use gputime_trace::HostCall::Wait;
+use gputime_trace::Nanos;
+use smallvec::SmallVec;
 use vulkanalia::vk;
 
 use super::array;
@@ -75,37 +77,62 @@ impl Signals {
         self.expected.lock().retain(|(signal, ..)| !Signal::Fence(fence).implies(*signal));
     }
 
-    /// Only submissions up to `horizon` count: another thread may have reused a fence already.
-    fn saw(&self, seen: impl Iterator<Item = Signal>, horizon: u64) {
+    fn saw(&self, seen: impl Iterator<Item = Signal>, wait: Finish) {
         let mut expected = self.expected.lock();
+        let mut finished = SmallVec::<[(&Arc<Queue>, u64); 2]>::new();
         for seen in seen {
-            for (signal, queue, serial) in expected.iter() {
-                if *serial <= horizon && seen.implies(*signal) {
-                    queue.finish_through(*serial);
-                }
-            }
+            let implied = expected
+                .iter()
+                .filter(|(signal, _, serial)| *serial <= wait.horizon && seen.implies(*signal));
+            finished.extend(implied.map(|(_, queue, serial)| (queue, *serial)));
         }
+        wait.apply(&finished);
+        drop(finished);
         expected.retain(|(_, queue, serial)| !queue.has_finished(*serial));
     }
 }
 
+/// A wait or a query that has succeeded.
+struct Finish {
+    /// The last serial from before it. Another thread may have reused a fence since.
+    horizon: u64,
+    waited: Option<Range<Nanos>>,
+}
+
+impl Finish {
+    /// Notes that each queue has finished up to its serial.
+    fn apply(self, finished: &[(&Arc<Queue>, u64)]) {
+        let last = finished.iter().max_by_key(|(_, serial)| serial);
+        let alone =
+            last.filter(|(only, _)| finished.iter().all(|(queue, _)| Arc::ptr_eq(queue, only)));
+        match alone.zip(self.waited) {
+            Some(((queue, serial), waited)) => queue.finish_after_wait(*serial, waited),
+            None => finished.iter().for_each(|(queue, serial)| queue.finish_through(*serial)),
+        }
+    }
+
+    fn idle(self, queues: &[Arc<Queue>]) {
+        let finished: Vec<_> = queues.iter().map(|queue| (queue, self.horizon)).collect();
+        self.apply(&finished);
+    }
+}
+
 impl Device {
-    /// Runs a wait or a query. `finished` gets the last serial from before it, if it succeeds.
+    /// Runs a wait or a query, and then `finished` if it succeeds.
     fn watch(
         &self,
         blocks: bool,
         run: impl FnOnce() -> vk::Result,
-        finished: impl FnOnce(u64),
+        finished: impl FnOnce(Finish),
     ) -> vk::Result {
-        let horizon = self.signals.last_serial();
-        let run = || {
-            let result = run();
-            if result == vk::Result::SUCCESS {
-                finished(horizon);
-            }
-            result
-        };
-        self.flush_if_lost(if blocks { self.session.time_host(Wait, run) } else { run() })
+        let (horizon, start) = (self.signals.last_serial(), blocks.then(|| self.session.now()));
+        let result = run();
+        let waited = start.map(|start| start..self.session.now());
+        if result == vk::Result::SUCCESS {
+            finished(Finish { horizon, waited: waited.clone() });
+        }
+        waited.into_iter().for_each(|waited| self.session.add_host_time(Wait, waited));
+        self.flush_if_lost(result)
     }
 
     /// Programs tend to abort at once on a lost device, and the trace must show what was in flight.
@@ -130,7 +157,7 @@ device_hooks! {
         device.watch(
             timeout > 0,
             || (device.commands().wait_for_fences)(handle, count, fences, all, timeout),
-            |horizon| device.signals.saw(signalled.iter().copied().map(Signal::Fence), horizon),
+            |wait| device.signals.saw(signalled.iter().copied().map(Signal::Fence), wait),
         )
     }
 
@@ -138,7 +165,7 @@ device_hooks! {
         device.watch(
             false,
             || (device.commands().get_fence_status)(handle, fence),
-            |horizon| device.signals.saw([Signal::Fence(fence)].into_iter(), horizon),
+            |wait| device.signals.saw([Signal::Fence(fence)].into_iter(), wait),
         )
     }
 
@@ -155,7 +182,7 @@ device_hooks! {
         device.watch(
             timeout > 0,
             || (device.commands().wait_semaphores)(handle, info, timeout),
-            |horizon| device.signals.saw(reached, horizon),
+            |wait| device.signals.saw(reached, wait),
         )
     }
 
@@ -168,7 +195,7 @@ device_hooks! {
         device.watch(
             false,
             || (device.commands().get_semaphore_counter_value)(handle, semaphore, value),
-            |horizon| device.signals.saw([Signal::Timeline(semaphore, *value)].into_iter(), horizon),
+            |wait| device.signals.saw([Signal::Timeline(semaphore, *value)].into_iter(), wait),
         )
     }
 
@@ -195,7 +222,7 @@ device_hooks! {
         device.watch(
             true,
             || (device.commands().queue_wait_idle)(handle),
-            |horizon| device.queues.get(handle).iter().for_each(|queue| queue.traced.finish_through(horizon)),
+            |wait| wait.idle(device.queues.get(handle).map(|queue| queue.traced.clone()).as_slice()),
         )
     }
 
@@ -203,7 +230,7 @@ device_hooks! {
         device.watch(
             true,
             || (device.commands().device_wait_idle)(handle),
-            |horizon| device.queues.finish_through(horizon),
+            |wait| wait.idle(&device.queues.traced()),
         )
     }
 }

@@ -1,5 +1,7 @@
 //! Everything that needs the operating system.
 
+mod immediate_exit;
+
 use std::ffi::CStr;
 use std::fs::{File, OpenOptions};
 use std::os::unix::fs::OpenOptionsExt;
@@ -7,6 +9,8 @@ use std::path::Path;
 use std::{io, mem, ptr, thread};
 
 use gputime_trace::ThreadId;
+
+pub use immediate_exit::at_immediate_exit;
 
 pub fn host_name() -> String {
     let mut name = [0u8; 256];
