@@ -63,6 +63,12 @@ fn secondaries() {
 }
 
 #[test]
+fn inheritance_that_the_driver_ignores_is_not_read() {
+    // The validation layer follows the pointer, and crashes.
+    dispatches_only(scenario("ignored-inheritance").without_validation(), &[("step", RUNS)]);
+}
+
+#[test]
 fn submit2_and_synchronization2() {
     dispatches_only(scenario("submit2"), &[("producer", 3 * RUNS), ("consumer", RUNS)]);
 }

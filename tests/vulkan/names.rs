@@ -33,6 +33,13 @@ fn labels_that_never_repeat() {
 }
 
 #[test]
+fn a_queue_label_that_is_never_closed_does_not_nest_in_itself() {
+    in_every_way(scenario("unclosed-queue-label"), |run| {
+        run.expect_by("label", "dispatch", &[("frame", RUNS)]);
+    });
+}
+
+#[test]
 fn names_set_late() {
     in_every_way(scenario("late-names"), |run| {
         run.expect_dispatches(&[

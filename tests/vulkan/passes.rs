@@ -1,6 +1,10 @@
 //! Draws are placed in their passes, and markers only where a pass allows them.
 
+use gputime_tests::TestLayer;
+
 use super::*;
+
+const SPLIT_PASSES: u64 = 2000;
 
 #[test]
 fn subpasses_and_an_empty_pass() {
@@ -31,6 +35,14 @@ fn secondaries_in_passes() {
 }
 
 #[test]
+fn a_secondary_reused_with_two_framebuffers() {
+    in_every_way(scenario("two-framebuffers"), |run| {
+        run.expect_on_canvas(&[("either", 1000)], &[]);
+        run.expect_by("pass", "draw", &[("even", 500), ("odd", 500)]);
+    });
+}
+
+#[test]
 fn a_suspended_pass_is_one_pass() {
     in_every_way(scenario("suspended"), |run| {
         let draws = [("opening", RUNS), ("middle", RUNS), ("closing", RUNS), ("within", 2 * RUNS)];
@@ -40,6 +52,34 @@ fn a_suspended_pass_is_one_pass() {
             run.expect_pass(pass, RUNS);
         }
     });
+}
+
+fn expect_split_passes(run: &Run) {
+    run.expect_on_canvas(&[("opening", SPLIT_PASSES), ("closing", SPLIT_PASSES)], &[]);
+    assert_eq!(draws_in_each_pass(run), [2 * SPLIT_PASSES]);
+    for pass in run.counts_by("pass", "draw").keys() {
+        run.expect_pass(pass, SPLIT_PASSES);
+    }
+}
+
+#[test]
+fn a_pass_split_over_one_time_buffers_is_counted_and_timed() {
+    in_every_way(scenario("suspended-often"), expect_split_passes);
+}
+
+#[test]
+fn a_small_budget_marks_few_split_passes() {
+    let Some(driver) = TestLayer::below(&[]) else { return };
+    let program = scenario("suspended-often").record_option("--budget", "0.2").with(&driver);
+    let Some(run) = Run::of(&program) else { return };
+    expect_split_passes(&run);
+    let by_pass = run.report_by("pass");
+    let pass = &by_pass.row_with("passes", SPLIT_PASSES).json;
+    assert!(pass["pass_ns"].is_number(), "{pass:#}");
+    let timestamps = driver.count("timestamp");
+    // The allowance at the start can pay for many more of a real GPU's markers.
+    let few = timestamps < SPLIT_PASSES / 2 || Driver::chosen() == Driver::Machine;
+    assert!(few, "{timestamps} timestamps");
 }
 
 #[test]

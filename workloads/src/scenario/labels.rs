@@ -71,6 +71,18 @@ pub fn unique() -> Result<()> {
     tally.check(0..RUNS * PER_SUBMISSION)
 }
 
+pub fn unclosed_on_queue() -> Result<()> {
+    let gpu = &open_gpu()?;
+    let tally = Tally::new(gpu)?;
+    let pipeline = tally.pipeline("step")?;
+    let label = vk::DebugUtilsLabelEXT::builder().label_name(b"frame\0");
+    for _ in 0..RUNS {
+        unsafe { gpu.adapter.instance.queue_begin_debug_utils_label_ext(gpu.queue.handle, &label) };
+        gpu.run_once(|cmd| tally.step(cmd, pipeline, 1))?;
+    }
+    tally.check_runs(&[1])
+}
+
 pub fn late_names() -> Result<()> {
     let gpu = &open_gpu()?;
     let tally = Tally::new(gpu)?;

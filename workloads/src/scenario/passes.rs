@@ -72,6 +72,28 @@ pub fn suspended() -> Result<()> {
     painter.check_runs(&[1, 1, 1, 2])
 }
 
+/// A pass over two one-time buffers, far more often than a budget can time.
+pub fn suspended_often() -> Result<()> {
+    const SUBMISSIONS: u32 = 2000;
+    let gpu = &Gpu::new(&[Feature::DYNAMIC_RENDERING])?;
+    let painter = Painter::new(gpu)?;
+    let (opening, closing) =
+        (painter.pipeline("opening", None, 0)?, painter.pipeline("closing", None, 0)?);
+    let (first, second) = (gpu.primary(gpu.pool)?, gpu.primary(gpu.pool)?);
+    let part = |cmd, flags, pipeline, cell| {
+        gpu.record_into(cmd, ONE_TIME, |cmd| {
+            painter.rendering(cmd, flags, || painter.draw(cmd, pipeline, cell, 1));
+        })
+    };
+    for _ in 0..SUBMISSIONS {
+        gpu.run(&[
+            part(first, RenderingFlags::SUSPENDING, opening, 0)?,
+            part(second, RenderingFlags::RESUMING, closing, 1)?,
+        ])?;
+    }
+    painter.check(&[SUBMISSIONS; 2])
+}
+
 /// A timestamp in these passes takes one query for each view.
 pub fn multiview() -> Result<()> {
     let gpu = &Gpu::new(&[Feature::DYNAMIC_RENDERING, Feature::MULTIVIEW])?;

@@ -1,5 +1,7 @@
 //! Secondary command buffers.
 
+use std::ptr;
+
 use anyhow::Result;
 
 use super::*;
@@ -55,4 +57,44 @@ pub fn in_passes() -> Result<()> {
         submit_both_ways(record, |&cmd| gpu.run(&[cmd]))?;
     }
     painter.check_runs(&[1, 2, 1, 1, 2, 1])
+}
+
+/// A secondary that names no framebuffer. It looks as if it is always used once, and is then used
+/// with two framebuffers in turn.
+pub fn two_framebuffers() -> Result<()> {
+    const RECORDINGS: u32 = 4;
+    const SUBMISSIONS: u32 = 1000;
+    let gpu = &Gpu::new(&[])?;
+    let painter = Painter::new(gpu)?;
+    let passes = [painter.pass("even", 1)?, painter.pass("odd", 1)?];
+    let pipeline = painter.pipeline("either", Some(&passes[0]), 0)?;
+    let secondary = gpu.allocate(gpu.pool, vk::CommandBufferLevel::SECONDARY)?;
+    let inheritance = vk::CommandBufferInheritanceInfo::builder().render_pass(passes[0].handle);
+    let begin = vk::CommandBufferBeginInfo::builder()
+        .flags(Usage::RENDER_PASS_CONTINUE)
+        .inheritance_info(&inheritance);
+    for (submission, pass) in (0..SUBMISSIONS).zip(passes.iter().cycle()) {
+        if submission < RECORDINGS {
+            gpu.record_with(secondary, &begin, |cmd| painter.draw(cmd, pipeline, 0, 1))?;
+        }
+        gpu.run_once(|cmd| painter.execute_in_pass(cmd, pass, &[secondary]))?;
+    }
+    painter.check(&[SUBMISSIONS])
+}
+
+/// A secondary that continues no pass ignores the rendering info, so its pointer may be wild.
+pub fn ignored_inheritance() -> Result<()> {
+    let gpu = &Gpu::new(&[Feature::DYNAMIC_RENDERING])?;
+    let tally = Tally::new(gpu)?;
+    let pipeline = tally.pipeline("step")?;
+    let mut rendering = vk::CommandBufferInheritanceRenderingInfo {
+        color_attachment_count: 1,
+        color_attachment_formats: ptr::dangling(),
+        ..Default::default()
+    };
+    let inheritance = vk::CommandBufferInheritanceInfo::builder().push_next(&mut rendering);
+    let secondary =
+        gpu.record_secondary(REUSABLE, &inheritance, |cmd| tally.step(cmd, pipeline, 1))?;
+    run_both_ways(gpu, |cmd| unsafe { gpu.cmd_execute_commands(cmd, &[secondary]) })?;
+    tally.check_runs(&[1])
 }
