@@ -4,3 +4,4 @@ mod fixture;
 mod frames;
 mod groups;
 mod totals;
+mod version_1;

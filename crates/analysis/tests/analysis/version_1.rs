@@ -1,0 +1,81 @@
+//! Real traces in format version 1, which every later release must open. Never record them again.
+
+use std::path::Path;
+
+use gputime_analysis::{Dimension, Query, Report, analyse};
+
+fn report(file: &str, by: Dimension) -> Report {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/version-1").join(file);
+    let report = analyse(&[path], &Query { by: vec![by], ..Query::default() }).unwrap();
+    assert_eq!((report.dropped, report.damaged.len()), (0, 0));
+    report
+}
+
+/// Each row's name or else its label, its count and how many were timed, in order of name.
+fn counts(report: &Report) -> Vec<(&str, u64, u64)> {
+    let mut counts: Vec<_> = (report.rows.iter())
+        .map(|row| {
+            let name = row.group.name.as_deref().or(row.group.label.as_deref());
+            (name.unwrap_or_default(), row.count, row.timed)
+        })
+        .collect();
+    counts.sort();
+    counts
+}
+
+#[test]
+fn frames_passes_and_host_calls() {
+    let report = report("frames.gpt", Dimension::Name);
+    assert_eq!((report.complete, report.mode, report.frames), (true, "sample", 30));
+    let process = &report.processes[0];
+    assert_eq!(
+        (&*process.host, &*process.command),
+        ("example", "./gputime-workload scenario frames")
+    );
+    assert_eq!(report.devices[0].name, "llvmpipe (LLVM 23.1.1, 256 bits)");
+    let expected = [
+        ("heavy", 1, 0),
+        ("heavy pass", 1, 1),
+        ("light", 60, 0),
+        ("light pass", 30, 30),
+        ("step", 30, 30),
+        ("vkCmdClearColorImage", 1, 1),
+        ("vkCmdCopyImage", 30, 30),
+        ("vkCmdCopyImageToBuffer", 1, 1),
+    ];
+    assert_eq!(counts(&report), expected);
+
+    // To the millisecond, which leaves room for a better correction of the markers' cost.
+    assert_eq!(report.rows[0].total_ns.map(|ns| ns / 1_000_000), Some(656));
+    assert_eq!(report.frame_time.unwrap().max_ns, 657_362_160);
+    let compiles = report.host_calls.iter().find(|calls| calls.call == "compile").unwrap();
+    assert_eq!((compiles.count, compiles.total_ns), (4959, 297_053_709));
+}
+
+#[test]
+fn labels() {
+    let report = report("labels.gpt", Dimension::Label);
+    assert!(report.complete);
+    let expected = [
+        ("", 10),
+        ("batch", 10),
+        ("batch/shared", 10),
+        ("never closed/shared", 10),
+        ("outer", 20),
+        ("outer/inner", 20),
+        ("queue/shared", 10),
+        ("submissions", 10),
+        ("submissions/shared", 10),
+    ];
+    assert_eq!(counts(&report), expected.map(|(path, count)| (path, count, count)));
+}
+
+#[test]
+fn work_in_flight_at_a_crash() {
+    let report = report("stuck.gpt", Dimension::Name);
+    assert!(!report.complete);
+    assert_eq!(counts(&report), [("finished work", 10, 10), ("stuck work", 3, 0)]);
+    let [stuck] = &report.in_flight[..] else { panic!("{:?}", report.in_flight) };
+    assert!(stuck.waits_on_semaphore);
+    assert_eq!((&*stuck.commands[0].name, stuck.command_count), ("stuck work", 3));
+}
