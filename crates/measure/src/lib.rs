@@ -7,15 +7,13 @@
 pub mod sync;
 pub mod vulkan;
 
-/// How markers outside a pass behave on a device, relative to what an empty pair of them reads.
+/// What markers outside a pass cost on a device. The unit is how much too long a pair reads.
 #[derive(Clone, Copy, Debug)]
 pub struct MarkerModel {
-    /// A pair round a command reads this many empty pairs too long. Call that one marker cost.
-    pub beside_command: f32,
-    /// The relative uncertainty of that.
-    pub doubt: f32,
-    /// The marker costs that timing one command adds to the run, its barriers included.
+    /// What a pair reads too long among the program's commands, over what it does in calibration.
+    pub in_program: f32,
+    /// What timing one command adds to the run, its barriers included.
     pub per_command: f32,
-    /// The marker costs that copying the readings on the GPU adds to a submission.
+    /// What copying the readings on the GPU adds to a submission.
     pub per_copy: f32,
 }

@@ -113,6 +113,10 @@ pub trait Readback: Send + Sync {
     fn poll(&self) -> Readings;
 }
 
+/// From the times between calibrating markers, readings of what markers add to an isolated
+/// command and to one that shares a marker.
+pub type CostsFromGaps = fn(&[f64]) -> [Vec<f64>; 2];
+
 /// Markers round a whole submission. Its work can have markers only inside these.
 pub struct Bracket {
     pub readback: Arc<dyn Readback>,
@@ -121,6 +125,8 @@ pub struct Bracket {
     pub probability: Option<f32>,
     /// This many more markers stand first, to measure what a marker costs.
     pub calibrations: u8,
+    /// Present if commands ran between those markers. Otherwise they are empty pairs.
+    pub costs_from_gaps: Option<CostsFromGaps>,
     /// What adding it cost the submitting thread.
     pub host_cost: Nanos,
     /// What it costs the GPU, in markers.

@@ -293,7 +293,7 @@ pub struct Sample {
     pub key: KeyId,
     /// Its start, less the start of the sample before it.
     pub start_delta_ns: i64,
-    /// As read, with the markers' cost still in it.
+    /// With the [`MarkerCost`] still in it.
     pub duration: Nanos,
     /// The probability with which it was drawn, the shared draw included. Never zero.
     pub probability: f32,

@@ -152,13 +152,13 @@ impl Capabilities {
     }
 
     pub fn marker_model(&self) -> MarkerModel {
-        let (beside_command, doubt, per_command, per_copy) = match self {
-            // Fitted on an H100, to long runs of dispatches with four kinds of barrier.
-            Self { timestamps_drain: true, .. } => (1.48, 0.25, 6.5, 12.0),
-            Self { software: true, .. } => (1.0, 0.25, 2.0, 1.0),
-            _ => (1.0, 0.25, 4.0, 8.0),
+        let (in_program, per_command, per_copy) = match self {
+            // Measured on an H100.
+            Self { timestamps_drain: true, .. } => (1.27, 5.5, 11.0),
+            Self { software: true, .. } => (1.0, 2.0, 1.0),
+            _ => (1.0, 4.0, 8.0),
         };
-        MarkerModel { beside_command, doubt, per_command, per_copy }
+        MarkerModel { in_program, per_command, per_copy }
     }
 
     pub fn has_extension(&self, name: &CStr) -> bool {

@@ -3,7 +3,10 @@
 //! [`Markers`] writes timestamps into a command buffer, with queries from a [`MarkerPool`]. Each
 //! time that buffer is submitted, a [`Readback`] brings their readings to the host.
 
+mod buffer;
+mod calibrator;
 mod capability;
+mod kernel;
 mod marker;
 mod pool;
 mod readback;
@@ -12,6 +15,7 @@ use std::ptr;
 
 use vulkanalia::vk;
 
+pub use calibrator::Calibrator;
 pub use capability::{Capabilities, QueueTiming, Readout, Untimed};
 pub use marker::{Marker, Markers, Placement};
 pub use pool::{MarkerPool, created};

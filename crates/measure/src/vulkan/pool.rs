@@ -6,6 +6,7 @@ use std::sync::{Arc, Weak};
 
 use vulkanalia::vk::{self, Handle};
 
+use super::buffer::Buffer;
 use super::{Gpu, Readback, Readout, checked};
 use crate::sync::Mutex;
 
@@ -23,8 +24,7 @@ pub(super) const RESULT_BYTES: u64 = size_of::<u64>() as u64;
 #[derive(Clone, Copy, Default)]
 pub(super) struct Slab {
     pub queries: vk::QueryPool,
-    pub results: vk::Buffer,
-    memory: vk::DeviceMemory,
+    pub results: Buffer,
     mapped_address: usize,
 }
 
@@ -102,7 +102,7 @@ impl MarkerPool {
     }
 
     fn fill_slab(&self, slab: &mut Slab) -> Result<(), vk::Result> {
-        let Gpu { handle: device, ref commands, ref capabilities } = *self.gpu;
+        let Gpu { handle: device, ref commands, .. } = *self.gpu;
         let queries = vk::QueryPoolCreateInfo {
             query_type: vk::QueryType::TIMESTAMP,
             query_count: QUERIES_PER_SLAB,
@@ -116,37 +116,20 @@ impl MarkerPool {
             return Ok(());
         }
 
-        let buffer = vk::BufferCreateInfo {
-            size: u64::from(QUERIES_PER_SLAB) * RESULT_BYTES,
-            usage: vk::BufferUsageFlags::TRANSFER_DST,
-            ..Default::default()
-        };
-        let mut needs = vk::MemoryRequirements::default();
-        let mut mapped = ptr::null_mut();
-        // SAFETY: the device is alive, and each object is used only once it exists.
+        // Cached if possible, since the host polls it.
+        let coherent =
+            vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
+        let memory = [coherent | vk::MemoryPropertyFlags::HOST_CACHED, coherent];
+        let (size, mut mapped) = (u64::from(QUERIES_PER_SLAB) * RESULT_BYTES, ptr::null_mut());
+        // SAFETY: the device is alive, and the memory is mapped only once it exists.
         unsafe {
-            slab.results =
-                created(|out| (commands.create_buffer)(device, &buffer, ptr::null(), out))?;
-            (commands.get_buffer_memory_requirements)(device, slab.results, &mut needs);
-            let memory = vk::MemoryAllocateInfo {
-                allocation_size: needs.size,
-                memory_type_index: readable_memory_type(
-                    &capabilities.memory,
-                    needs.memory_type_bits,
-                )
-                .ok_or(vk::Result::ERROR_FEATURE_NOT_PRESENT)?,
-                ..Default::default()
-            };
-            slab.memory =
-                created(|out| (commands.allocate_memory)(device, &memory, ptr::null(), out))?;
-            checked((commands.bind_buffer_memory)(device, slab.results, slab.memory, 0))?;
-            let flags = vk::MemoryMapFlags::empty();
+            slab.results.create(&self.gpu, size, vk::BufferUsageFlags::TRANSFER_DST, &memory)?;
             checked((commands.map_memory)(
                 device,
-                slab.memory,
+                slab.results.memory,
                 0,
-                buffer.size,
-                flags,
+                size,
+                Default::default(),
                 &mut mapped,
             ))?;
         }
@@ -169,8 +152,7 @@ impl MarkerPool {
         // SAFETY: nothing uses these objects, and null handles are ignored.
         unsafe {
             (commands.destroy_query_pool)(device, slab.queries, ptr::null());
-            (commands.destroy_buffer)(device, slab.results, ptr::null());
-            (commands.free_memory)(device, slab.memory, ptr::null());
+            slab.results.destroy(&self.gpu);
         }
     }
 }
@@ -179,18 +161,4 @@ impl MarkerPool {
 pub fn created<H: Handle>(create: impl FnOnce(&mut H) -> vk::Result) -> Result<H, vk::Result> {
     let mut handle = H::null();
     checked(create(&mut handle)).map(|()| handle)
-}
-
-/// A coherent memory type, cached if possible, since the host polls it.
-fn readable_memory_type(memory: &vk::PhysicalDeviceMemoryProperties, allowed: u32) -> Option<u32> {
-    use vk::MemoryPropertyFlags as Flags;
-    let coherent = Flags::HOST_VISIBLE | Flags::HOST_COHERENT;
-    [coherent | Flags::HOST_CACHED, coherent].into_iter().find_map(|wanted| {
-        (0..memory.memory_type_count).find(|&index| {
-            let flags = memory.memory_types[index as usize].property_flags;
-            allowed & (1 << index) != 0
-                && flags.contains(wanted)
-                && !flags.contains(Flags::DEVICE_COHERENT_AMD)
-        })
-    })
 }

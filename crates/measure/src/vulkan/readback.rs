@@ -95,7 +95,7 @@ impl Readback {
                     slab.queries,
                     first,
                     markers,
-                    slab.results,
+                    slab.results.handle,
                     offset,
                     RESULT_BYTES,
                     flags,

@@ -1,6 +1,5 @@
 //! Turns one submission's readings into samples, and tells the sampler what they cost.
 
-use gputime_measure::MarkerModel;
 use gputime_trace::{KeyId, Nanos, Record, Sample, Ticks, Timings};
 
 use super::clock::GpuClock;
@@ -26,20 +25,19 @@ const LAUNCH_LATENCY: Nanos = Nanos(50_000);
 /// A marker in a pass is charged at least this much of its cost, however well a draw hides it.
 const LEAST_SHOWING: f32 = 0.25;
 
-/// A queue's clock, and its markers' costs outside and inside a pass.
+/// A queue's clock, and what its markers cost.
 pub struct Instruments {
     pub clock: GpuClock,
-    pub marker_costs: [MarkerCosts; 2],
+    pub marker_costs: MarkerCosts,
     /// How often a submission finds the GPU idle, so that our time on the host delays it.
     pub starved: Mean,
 }
 
 impl Instruments {
     pub fn new(queue: &Queue) -> Self {
-        let MarkerModel { beside_command, doubt, .. } = queue.device.markers;
         Self {
             clock: GpuClock::new(queue.device.tick_ns, queue.timestamp_bits),
-            marker_costs: [MarkerCosts::new(beside_command, doubt), MarkerCosts::new(1.0, doubt)],
+            marker_costs: MarkerCosts::default(),
             starved: Mean::default(),
         }
     }
@@ -83,11 +81,10 @@ impl Finished<'_> {
         });
         let first = usize::from(self.bracket.calibrations);
         let probability = self.bracket.probability.unwrap_or(1.0);
-        let opening = Opening {
-            draw: Some(Draw::alone(probability)),
-            calibrations: self.bracket.calibrations,
-            borrowed: false,
-        };
+        let calibrations =
+            if self.bracket.costs_from_gaps.is_some() { 0 } else { self.bracket.calibrations };
+        let opening =
+            Opening { draw: Some(Draw::alone(probability)), calibrations, borrowed: false };
         let whole = Marks { opening, start: first, end: walked.readings };
         timed.insert(0, (walked.key, &self.submission.class.span, None, whole));
         if self.readings.len() != walked.readings + 1 {
@@ -101,6 +98,18 @@ impl Finished<'_> {
             let elapsed_ns = with.clock.elapsed_ns(self.readings[from], self.readings[to]);
             (elapsed_ns <= longest_ns).then_some(elapsed_ns)
         };
+        if let Some(costs_from_gaps) = self.bracket.costs_from_gaps
+            && let Some(gaps) =
+                (0..first).map(|from| between(from, from + 1)).collect::<Option<Vec<_>>>()
+        {
+            for (readings, costs) in
+                with.marker_costs.beside_command.iter_mut().zip(costs_from_gaps(&gaps))
+            {
+                let scale = f64::from(self.submission.queue.device.markers.in_program);
+                costs.into_iter().for_each(|cost_ns| readings.add(cost_ns * scale));
+            }
+        }
+        let sharing_ns = with.marker_costs.sharing_ns();
         let mut measured = Vec::with_capacity(timed.len());
         for &(key, rate, role, Marks { opening, start, end }) in &timed {
             let Some((start_ns, duration_ns)) = between(first, start).zip(between(start, end))
@@ -109,7 +118,7 @@ impl Finished<'_> {
             };
             let (draw, with_submission) =
                 (opening.draw.unwrap_or(Draw::together(probability)), opening.draw.is_none());
-            let one = Measured {
+            let mut one = Measured {
                 key,
                 rate,
                 role,
@@ -119,9 +128,12 @@ impl Finished<'_> {
                 start_ns,
                 duration_ns,
             };
+            if opening.borrowed && !one.in_pass() {
+                one.duration_ns = (duration_ns - sharing_ns).max(0.0);
+            }
             let empty_pairs = start - usize::from(opening.calibrations)..start;
             for cost_ns in empty_pairs.filter_map(|from| between(from, from + 1)) {
-                with.marker_costs[usize::from(one.in_pass())].add(cost_ns as f32);
+                with.marker_costs.empty[usize::from(one.in_pass())].add(cost_ns);
             }
             measured.push(one);
         }
@@ -131,8 +143,9 @@ impl Finished<'_> {
         };
 
         let certain = spikes::is_certain(self.submission, span_ns as f32);
-        let costs = with.marker_costs.each_mut().map(|costs| costs.estimate());
+        let costs = with.marker_costs.estimates();
         let marker_ns = costs.map(|estimate| estimate.cost_ns);
+        sampler.charge_gpu(Nanos(between(0, first).unwrap_or(0.0) as u64));
         sampler.charge_gpu(self.learn(&measured[1..], &untimed, span_ns as f32, marker_ns));
 
         let queue = segment.queue(&self.submission.queue);

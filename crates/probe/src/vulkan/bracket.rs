@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use gputime_measure::sync::Mutex;
-use gputime_measure::vulkan::{self as measure, MarkerPool, Markers, Placement, Readout};
+use gputime_measure::vulkan::{
+    self as measure, Calibrator, MarkerPool, Markers, Placement, Readout,
+};
 use gputime_trace::Nanos;
 use smallvec::SmallVec;
 use vulkanalia::vk;
@@ -13,7 +15,7 @@ use super::recording::Recording;
 use crate::submission::{Bracket, Readback, Readings};
 
 /// Several, so that a short program has a figure that one stall cannot spoil.
-const CALIBRATIONS: u8 = 4;
+const EMPTY_PAIRS: u8 = 4;
 
 /// Two markers, and the seams between the command buffers.
 const COST_IN_MARKERS: f32 = 2.5;
@@ -56,10 +58,13 @@ impl MarkerPair {
         let mut markers = Markers::default();
         markers.reserve(pool, Placement::OutsidePass, 2 + u32::from(calibrations))?;
         let mut half = |count: u8| {
-            let buffer = own_buffer(family, |buffer| {
-                for marker in (0..count).filter_map(|_| markers.next(Placement::OutsidePass)) {
-                    // SAFETY: the buffer is recording, and `Around` makes a readback for each use.
-                    unsafe { marker.record(buffer) };
+            // SAFETY: the buffer is recording, and `Around` makes a readback for each use.
+            let buffer = own_buffer(family, |buffer| unsafe {
+                match family.calibrator.as_ref().filter(|_| count > 1) {
+                    Some(calibrator) => calibrator.record(buffer, &mut markers),
+                    None => (0..count)
+                        .filter_map(|_| markers.next(Placement::OutsidePass))
+                        .for_each(|one| one.record(buffer)),
                 }
             });
             buffer.map(|buffer| (buffer, markers.split_off()))
@@ -99,8 +104,13 @@ impl Around {
     /// The recordings must be about to be submitted, in order, between [`Self::buffers`].
     pub unsafe fn new(family: &Arc<Family>, recordings: &[&Recording]) -> Result<Self, vk::Result> {
         let pool = family.markers.as_ref().ok_or(vk::Result::ERROR_FEATURE_NOT_PRESENT)?;
-        let calibrations =
-            if family.calibrates_next(Placement::OutsidePass) { CALIBRATIONS } else { 0 };
+        let calibrations = match &family.calibrator {
+            _ if !family.calibrates_next_bracket() => 0,
+            Some(calibrator) if calibrator.claim() => Calibrator::MARKERS as u8 - 1,
+            // It is busy on another queue, or this one.
+            Some(_) => 0,
+            None => EMPTY_PAIRS,
+        };
         let idle = family.marker_pairs.take(calibrations);
         let pair = idle.map_or_else(|| MarkerPair::record(family, pool, calibrations), Ok)?;
 
@@ -133,11 +143,13 @@ impl Around {
     pub fn describe(&self, probability: Option<f32>, host_cost: Nanos, per_copy: f32) -> Bracket {
         let calibrations = self.pair.as_ref().map_or(0, |pair| pair.calibrations);
         let copy = if self.readout.is_some() { per_copy } else { 0.0 };
-        let gpu_cost_in_markers = COST_IN_MARKERS + f32::from(calibrations) + copy;
+        let gpu_cost_in_markers = COST_IN_MARKERS + copy;
+        let dispatches = calibrations > 0 && self.family.calibrator.is_some();
         Bracket {
             readback: self.readback.clone(),
             probability,
             calibrations,
+            costs_from_gaps: dispatches.then_some(Calibrator::costs),
             host_cost,
             gpu_cost_in_markers,
         }
@@ -146,6 +158,10 @@ impl Around {
 
 impl Drop for Around {
     fn drop(&mut self) {
-        self.family.marker_pairs.0.lock().extend(self.pair.take());
+        let pair = self.pair.take();
+        if pair.as_ref().is_some_and(|pair| pair.calibrations > 0) {
+            self.family.calibrator.iter().for_each(|calibrator| calibrator.release());
+        }
+        self.family.marker_pairs.0.lock().extend(pair);
     }
 }

@@ -55,6 +55,7 @@ pub struct Device {
     pub hidden: Vec<&'static str>,
     pub debug_utils: DebugUtils,
     pub families: Vec<Arc<Family>>,
+
     pub queues: Queues,
     pub pools: Pools,
     pub modules: Modules,
@@ -176,7 +177,9 @@ unsafe fn adopt(
     let family = |(index, properties)| {
         let timing = obstacle(index).map_or_else(|| gpu.capabilities.queue_timing(properties), Err);
         // SAFETY: families are destroyed before the device, and host resets are on if needed.
-        Arc::new(unsafe { Family::new(&gpu, index, timing, session.is_ours()) })
+        Arc::new(unsafe {
+            Family::new(&gpu, index, timing, session.is_ours(), request.families.contains(&index))
+        })
     };
     let families = (0..).zip(&gpu.capabilities.families).map(family).collect();
     let traced = submission::Device {

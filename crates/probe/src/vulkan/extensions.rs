@@ -50,6 +50,8 @@ pub struct DeviceRequest {
     host_reset: Option<vk::PhysicalDeviceHostQueryResetFeatures>,
     pub has_host_reset: bool,
     pub calibrates: bool,
+    /// Those in which the program asks for queues.
+    pub families: Vec<u32>,
 }
 
 impl DeviceRequest {
@@ -87,7 +89,10 @@ impl DeviceRequest {
                 ..Default::default()
             }
         });
-        Self { extensions, host_reset, has_host_reset, calibrates }
+        // SAFETY: the caller vouches for the array.
+        let queues = unsafe { array(info.queue_create_infos, info.queue_create_info_count) };
+        let families = queues.iter().map(|queue| queue.queue_family_index).collect();
+        Self { extensions, host_reset, has_host_reset, calibrates, families }
     }
 
     pub fn apply(&self, info: &vk::DeviceCreateInfo) -> vk::DeviceCreateInfo {

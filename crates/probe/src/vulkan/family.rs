@@ -6,14 +6,21 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::{mem, ptr};
 
 use gputime_measure::sync::Mutex;
-use gputime_measure::vulkan::{Gpu, MarkerPool, Placement, QueueTiming, Untimed, checked, created};
+use gputime_measure::vulkan::{
+    Calibrator, Gpu, MarkerPool, Placement, QueueTiming, Untimed, checked, created,
+};
 use vulkanalia::vk::{self, DispatchableHandle, Handle};
 
 use super::bracket::MarkerPairs;
 
-/// Of the markers that open a sample, this many measure their own cost, and then one in `EVERY`.
-const FIRST_CALIBRATIONS: u32 = 32;
-const CALIBRATE_EVERY: u32 = 17;
+/// How many uses come first that all measure what markers cost, and then one in how many does.
+const OPENINGS_THAT_CALIBRATE: (u32, u32) = (32, 17);
+const BRACKETS_THAT_CALIBRATE: (u32, u32) = (4, 257);
+
+fn is_due(uses: &AtomicU32, (first, every): (u32, u32)) -> bool {
+    let earlier = uses.fetch_add(1, Relaxed);
+    earlier < first || earlier.is_multiple_of(every)
+}
 
 /// Each buffer has a pool to itself, so that any thread may record it without a lock.
 #[derive(Clone, Copy)]
@@ -30,6 +37,9 @@ pub struct Family {
     pub markers: Option<Arc<MarkerPool>>,
     /// Openings so far, outside and inside passes.
     openings: [AtomicU32; 2],
+    brackets: AtomicU32,
+    /// Without one, the markers' cost is that of an empty pair.
+    pub calibrator: Option<Calibrator>,
     /// Primaries, then secondaries.
     idle: [Mutex<Vec<Pooled>>; 2],
     pools: Mutex<Vec<vk::CommandPool>>,
@@ -44,7 +54,15 @@ impl Family {
         index: u32,
         timing: Result<QueueTiming, Untimed>,
         tracing: bool,
+        has_queues: bool,
     ) -> Self {
+        let computes =
+            gpu.capabilities.families[index as usize].queue_flags.contains(vk::QueueFlags::COMPUTE);
+        // A software driver's cost is in waking its threads, which an empty pair shows well enough.
+        let wanted =
+            tracing && has_queues && computes && timing.is_ok() && gpu.capabilities.times_draws;
+        // SAFETY: it is destroyed with the family.
+        let calibrator = wanted.then(|| unsafe { Calibrator::new(gpu.clone()) }.ok()).flatten();
         // SAFETY: the caller's contract is the same.
         let pool = |timing: QueueTiming| unsafe { MarkerPool::new(gpu.clone(), timing.readout) };
         Self {
@@ -53,6 +71,8 @@ impl Family {
             timing,
             markers: timing.ok().filter(|_| tracing).map(pool),
             openings: Default::default(),
+            brackets: AtomicU32::new(0),
+            calibrator,
             idle: Default::default(),
             pools: Mutex::default(),
             marker_pairs: MarkerPairs::default(),
@@ -62,8 +82,17 @@ impl Family {
     /// Whether the next opening marker should be doubled, to measure what a marker costs.
     pub fn calibrates_next(&self, placement: Placement) -> bool {
         let in_pass = placement != Placement::OutsidePass;
-        let earlier = self.openings[usize::from(in_pass)].fetch_add(1, Relaxed);
-        earlier < FIRST_CALIBRATIONS || earlier.is_multiple_of(CALIBRATE_EVERY)
+        (in_pass || self.calibrator.is_none())
+            && is_due(&self.openings[usize::from(in_pass)], OPENINGS_THAT_CALIBRATE)
+    }
+
+    pub fn calibrates_next_bracket(&self) -> bool {
+        let schedule = if self.calibrator.is_some() {
+            BRACKETS_THAT_CALIBRATE
+        } else {
+            OPENINGS_THAT_CALIBRATE
+        };
+        is_due(&self.brackets, schedule)
     }
 
     /// A command buffer of ours, in the recording state.
@@ -122,6 +151,7 @@ impl Family {
                 (self.gpu.commands.destroy_command_pool)(self.gpu.handle, pool, ptr::null());
             }
             self.markers.iter().for_each(|markers| markers.destroy());
+            self.calibrator.iter().for_each(|calibrator| calibrator.destroy());
         }
     }
 }
