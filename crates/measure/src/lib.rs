@@ -10,8 +10,9 @@ pub mod vulkan;
 /// What markers outside a pass cost on a device. The unit is how much too long a pair reads.
 #[derive(Clone, Copy, Debug)]
 pub struct MarkerModel {
-    /// What a pair reads too long among the program's commands, over what it does in calibration.
-    pub in_program: f32,
+    /// What a pair reads too long among the program's commands, over what it does in calibration:
+    /// for an isolated command, and for one that shares a marker.
+    pub in_program: [f32; 2],
     /// What timing one command adds to the run, its barriers included.
     pub per_command: f32,
     /// What copying the readings on the GPU adds to a submission.

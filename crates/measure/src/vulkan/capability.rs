@@ -154,9 +154,9 @@ impl Capabilities {
     pub fn marker_model(&self) -> MarkerModel {
         let (in_program, per_command, per_copy) = match self {
             // Measured on an H100.
-            Self { timestamps_drain: true, .. } => (1.27, 5.5, 11.0),
-            Self { software: true, .. } => (1.0, 2.0, 1.0),
-            _ => (1.0, 4.0, 8.0),
+            Self { timestamps_drain: true, .. } => ([1.27, 1.65], 5.5, 11.0),
+            Self { software: true, .. } => ([1.0; 2], 2.0, 1.0),
+            _ => ([1.0; 2], 4.0, 8.0),
         };
         MarkerModel { in_program, per_command, per_copy }
     }

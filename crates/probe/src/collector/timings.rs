@@ -102,11 +102,12 @@ impl Finished<'_> {
             && let Some(gaps) =
                 (0..first).map(|from| between(from, from + 1)).collect::<Option<Vec<_>>>()
         {
-            for (readings, costs) in
-                with.marker_costs.beside_command.iter_mut().zip(costs_from_gaps(&gaps))
-            {
-                let scale = f64::from(self.submission.queue.device.markers.in_program);
-                costs.into_iter().for_each(|cost_ns| readings.add(cost_ns * scale));
+            let scales = self.submission.queue.device.markers.in_program;
+            for (kind, costs) in costs_from_gaps(&gaps).into_iter().enumerate() {
+                let readings = &mut with.marker_costs.beside_command[kind];
+                costs
+                    .into_iter()
+                    .for_each(|cost_ns| readings.add(cost_ns * f64::from(scales[kind])));
             }
         }
         let sharing_ns = with.marker_costs.sharing_ns();

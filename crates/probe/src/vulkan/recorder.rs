@@ -207,11 +207,14 @@ impl Recorder {
         self.device.session.sampler.took(&site.rate);
         let placement = self.pass.placement();
         let calibrations = u8::from(self.family.calibrates_next(placement));
-        if !after_marker && placement == Placement::OutsidePass {
+        // Sharing halves the cost of timing everything, but outside a pass it is less exact.
+        let outside = placement == Placement::OutsidePass;
+        let borrowed = after_marker && (!outside || self.device.session.sampler.is_exhaustive());
+        if outside && !borrowed {
             // SAFETY: the buffer is recording, outside a pass.
             unsafe { self.device.gpu.isolate(self.handle) };
         }
-        self.open(Opening { draw: Some(draw), calibrations, borrowed: after_marker })
+        self.open(Opening { draw: Some(draw), calibrations, borrowed })
     }
 
     #[cold]
