@@ -3,10 +3,16 @@
 use std::sync::Arc;
 use std::{mem, ptr};
 
-use crate::catalog::{PassSite, Site};
+use gputime_trace::SizeClass;
+
+use crate::catalog::{PassSite, Program, Site};
+use crate::sampler::Draw;
 use crate::work::{MAX_LABEL_BYTES, Opening, Step, Work};
 
 const COUNTERS: usize = 64;
+
+/// A site gets a streak each time that it has this many more commands outside one.
+const STREAK_AFTER: u64 = 32;
 
 #[derive(Clone, Copy, Default)]
 struct Counter {
@@ -20,7 +26,23 @@ fn slot(site: &Site) -> usize {
     site.record.id.0 as usize % COUNTERS
 }
 
+/// Commands of one site that are counted and drawn in advance, so that each costs one decrement.
+/// Draws have no memory, so those that go unused can be thrown away.
+#[derive(Default)]
+struct Streak {
+    /// See [`Program::key_of`].
+    key: usize,
+    /// Untimed commands still to come.
+    left: u64,
+    site: Option<&'static Site>,
+    /// The draw of the command after them, if that is timed.
+    then: Option<Draw>,
+}
+
+#[repr(C)]
 pub struct Tally {
+    streak: Streak,
+    /// Its count includes what is left of the streak.
     work: Work,
     /// The number of commands at the last barrier.
     last_fence: u64,
@@ -36,20 +58,41 @@ pub struct Tally {
 impl Default for Tally {
     fn default() -> Self {
         let counters = [Counter::default(); COUNTERS];
-        Self { work: Work::default(), last_fence: 0, last_timed: None, counters, used: Vec::new() }
+        Self {
+            streak: Streak::default(),
+            work: Work::default(),
+            last_fence: 0,
+            last_timed: None,
+            counters,
+            used: Vec::new(),
+        }
     }
 }
 
 impl Tally {
+    #[inline]
     pub fn commands(&self) -> u64 {
-        self.work.commands
+        self.work.commands - self.streak.left
     }
 
-    /// Counts a command, if its site has a counter and `allowed` then agrees.
+    /// Counts an untimed command, if that is quick. Outside a streak, `missed` makes its draw.
     #[inline(always)]
-    pub fn try_count(&mut self, site: &'static Site, allowed: impl FnOnce() -> bool) -> bool {
+    pub fn try_count(
+        &mut self,
+        program: &Program,
+        size: SizeClass,
+        missed: impl FnOnce(&Site) -> bool,
+    ) -> bool {
+        if self.streak.key == program.key_of(size) {
+            let Some(left) = self.streak.left.checked_sub(1) else { return false };
+            self.streak.left = left;
+            return true;
+        }
+        let Some(site) = program.known_site(size) else { return false };
         let counter = &mut self.counters[slot(site)];
-        let counted = counter.site.is_some_and(|counting| ptr::eq(counting, site)) && allowed();
+        let counted = counter.site.is_some_and(|counting| ptr::eq(counting, site))
+            && !counter.count.is_multiple_of(STREAK_AFTER)
+            && missed(site);
         if counted {
             counter.count += 1;
             self.work.commands += 1;
@@ -57,21 +100,49 @@ impl Tally {
         counted
     }
 
-    #[inline]
-    pub fn count(&mut self, site: &'static Site) {
-        if self.try_count(site, || true) {
-            return;
+    /// The draw that a streak has made for this site's next command. It ends that streak.
+    pub fn take_advance_draw(&mut self, site: &Site) -> Option<Option<Draw>> {
+        self.streak.site.filter(|streaking| ptr::eq(*streaking, site))?;
+        let Streak { left, then, .. } = self.streak;
+        self.end_streak();
+        if left > 0 { Some(None) } else { then.map(Some) }
+    }
+
+    /// Counts an untimed command. Returns whether its site is common enough for a streak.
+    pub fn count(&mut self, site: &'static Site) -> bool {
+        let counting = self.counters[slot(site)].site;
+        if counting.is_none_or(|counting| !ptr::eq(counting, site)) {
+            // All go, so that steps stay in the order of their first command.
+            if counting.is_some() {
+                self.close_runs();
+            }
+            self.counters[slot(site)].site = Some(site);
+            self.used.push(slot(site) as u8);
         }
-        // All go, so that steps stay in the order of their first command.
-        if self.counters[slot(site)].site.is_some() {
-            self.close_runs();
-        }
-        self.counters[slot(site)] = Counter { site: Some(site), count: 1 };
-        self.used.push(slot(site) as u8);
+        self.counters[slot(site)].count += 1;
         self.work.commands += 1;
+        self.counters[slot(site)].count > STREAK_AFTER
+    }
+
+    /// The site must have just been counted.
+    pub fn start_streak(&mut self, site: &'static Site, (misses, then): (u32, Option<Draw>)) {
+        self.end_streak();
+        let left = u64::from(misses);
+        self.counters[slot(site)].count += left;
+        self.work.commands += left;
+        self.streak =
+            Streak { key: site.program.key_of(site.record.size), left, site: Some(site), then };
+    }
+
+    fn end_streak(&mut self) {
+        if let Streak { site: Some(site), left, .. } = mem::take(&mut self.streak) {
+            self.counters[slot(site)].count -= left;
+            self.work.commands -= left;
+        }
     }
 
     fn close_runs(&mut self) {
+        self.end_streak();
         for slot in self.used.drain(..) {
             if let Counter { site: Some(site), count } =
                 mem::take(&mut self.counters[usize::from(slot)])
@@ -89,7 +160,7 @@ impl Tally {
 
     /// Counts a command that has markers. `may_overlap` is false where markers break no overlap.
     pub fn count_timed(&mut self, site: &'static Site, opening: Opening, may_overlap: bool) {
-        let unfenced_before = self.last_fence != self.work.commands;
+        let unfenced_before = self.last_fence != self.commands();
         let unfenced_sides = if may_overlap { 1 + u8::from(unfenced_before) } else { 0 };
         self.push(Step::Timed { site, opening, unfenced_sides });
         self.work.signature |= site.signature();
@@ -101,9 +172,9 @@ impl Tally {
     /// Notes a barrier: later commands wait for earlier ones.
     #[inline]
     pub fn fence(&mut self) {
-        self.last_fence = self.work.commands;
+        self.last_fence = self.commands();
         if let Some((index, position)) = self.last_timed.take()
-            && position == self.work.commands
+            && position == self.last_fence
             && let Some(Step::Timed { unfenced_sides, .. }) = self.work.steps.get_mut(index)
         {
             *unfenced_sides -= 1;
@@ -151,5 +222,66 @@ impl Tally {
         self.close_runs();
         self.last_fence = 0;
         mem::take(&mut self.work)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use gputime_trace::{Api, Kind, Mode};
+
+    use super::*;
+    use crate::catalog::{Catalog, Identity};
+    use crate::sampler::{Dice, Sampler};
+
+    /// As the hooks do it. Returns whether the command is timed.
+    fn record(tally: &mut Tally, dice: &mut Dice, site: &'static Site, quickly: bool) -> bool {
+        let missed = |site: &Site| dice.skip_if_miss::<true>(&site.rate);
+        if quickly && tally.try_count(site.program, site.record.size, missed) {
+            return false;
+        }
+        let draw = tally.take_advance_draw(site).unwrap_or_else(|| dice.roll(&site.rate));
+        if draw.is_some() {
+            tally.count_timed(site, Opening { draw, calibrations: 0, borrowed: false }, true);
+        } else if tally.count(site) {
+            tally.start_streak(site, dice.roll_ahead(&site.rate, 100));
+        }
+        draw.is_some()
+    }
+
+    #[test]
+    fn counts_are_exact_and_draws_are_fair_through_streaks() {
+        let (catalog, sampler) = (Catalog::new(), Sampler::new(Mode::Sample, 2.0));
+        sampler.end_start_allowance();
+        let site = |_| {
+            let program = catalog.acquire(&Identity::default());
+            let site = catalog.site(Api::Vulkan, Kind::Draw, program, SizeClass::of(3));
+            (0..9).for_each(|_| sampler.took(&site.rate));
+            site
+        };
+        // More sites than counters, so that some collide.
+        let sites: Vec<_> = (0..COUNTERS + 2).map(site).collect();
+        let (mut tally, mut dice) = (Tally::default(), Dice::new(1, 1.0));
+        let mut rng = fastrand::Rng::with_seed(1);
+        let (mut recorded, mut timed) = (vec![0; sites.len()], 0.0);
+        for _ in 0..20_000 {
+            let index = [0, 0, 1, COUNTERS][rng.usize(..4)];
+            for _ in 0..rng.u32(..300) {
+                recorded[index] += 1;
+                timed += f64::from(record(&mut tally, &mut dice, sites[index], rng.u8(..4) > 0));
+            }
+            assert_eq!(tally.commands(), recorded.iter().sum::<u64>());
+        }
+
+        let (work, mut counted) = (tally.finish(), vec![0; sites.len()]);
+        for step in &work.steps {
+            match *step {
+                Step::Run { site, count } => counted[site.record.id.0 as usize] += count,
+                Step::Timed { site, .. } => counted[site.record.id.0 as usize] += 1,
+                _ => unreachable!(),
+            }
+        }
+        assert_eq!(counted, recorded);
+        let expected = work.commands as f64 * sites[0].rate.probability();
+        assert!((timed / expected - 1.0).abs() < 0.03, "{timed} were timed, of {expected}");
     }
 }

@@ -79,10 +79,26 @@ impl Dice {
     pub fn roll(&mut self, rate: &Rate) -> Option<Draw> {
         let ((state, value), threshold) = (self.peek(), rate.threshold());
         self.state = state;
-        (value < threshold).then(|| Draw {
+        (value < threshold).then(|| self.draw(threshold))
+    }
+
+    /// Makes up to `most` rolls at once. Returns how many fail, and then the one that succeeds.
+    pub fn roll_ahead(&mut self, rate: &Rate, most: u32) -> (u32, Option<Draw>) {
+        let threshold = rate.threshold();
+        (self.state, _) = self.peek();
+        let uniform = ((self.state >> 11) + 1) as f64 / (1u64 << 53) as f64;
+        let chance = (threshold as f64 / self.scale as f64).min(1.0);
+        match (uniform.ln() / (-chance).ln_1p()) as u32 {
+            misses if misses < most => (misses, Some(self.draw(threshold))),
+            _ => (most, None),
+        }
+    }
+
+    fn draw(&self, threshold: u64) -> Draw {
+        Draw {
             probability: (threshold.min(self.scale) as f64 / rate::ONE) as f32,
             shared: (self.scale as f64 / rate::ONE) as f32,
-        })
+        }
     }
 }
 

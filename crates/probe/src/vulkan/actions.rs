@@ -8,7 +8,7 @@ use super::device::Device;
 use super::recorder::{Recorder, Trailing};
 use super::shaders::{OBJECT_STAGES, object_slot};
 use super::{RawFn, array};
-use crate::catalog::{Identity, Program};
+use crate::catalog::{Identity, Program, Site};
 
 /// Where a command's program comes from.
 #[derive(Clone, Copy)]
@@ -88,11 +88,10 @@ impl Count {
     unsafe fn untimed<C: Action, const TWIN: bool>(recorder: &mut Recorder, command: &C) -> bool {
         let program = C::RUNS.bind_point().and_then(|slot| recorder.bound.programs[slot]);
         // SAFETY: the caller vouches for the arguments.
-        let site = program.and_then(|program| program.known_site(unsafe { command.size() }));
-        site.is_some_and(|site| {
-            let missed = || !recorder.sampling || recorder.dice.skip_if_miss::<TWIN>(&site.rate);
-            recorder.tally.try_count(site, missed)
-        })
+        let size = || unsafe { command.size() };
+        let missed =
+            |site: &Site| !recorder.sampling || recorder.dice.skip_if_miss::<TWIN>(&site.rate);
+        program.is_some_and(|program| recorder.tally.try_count(program, size(), missed))
     }
 }
 

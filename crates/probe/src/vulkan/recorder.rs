@@ -22,6 +22,9 @@ use crate::sampler::{Dice, Draw};
 use crate::tally::Tally;
 use crate::work::Opening;
 
+/// A change of rate is noticed after at most this many commands.
+const LONGEST_STREAK: u32 = 4096;
+
 /// The program's command buffers, by handle.
 pub static RECORDERS: HandleMap<Recorder> = HandleMap::new();
 
@@ -189,14 +192,19 @@ impl Recorder {
     #[inline]
     pub fn command(&mut self, site: &'static Site, forward: impl FnOnce()) {
         let after_marker = self.end_timed_command();
-        match self.sampling.then(|| self.dice.roll(&site.rate)).flatten() {
+        let roll = || self.sampling.then(|| self.dice.roll(&site.rate)).flatten();
+        match self.tally.take_advance_draw(site).unwrap_or_else(roll) {
             Some(draw) => {
                 let opening = self.open_command(site, draw, after_marker);
                 forward();
                 self.count_opened(site, opening);
             }
             None => {
-                self.tally.count(site);
+                if self.tally.count(site) {
+                    let ahead =
+                        self.sampling.then(|| self.dice.roll_ahead(&site.rate, LONGEST_STREAK));
+                    self.tally.start_streak(site, ahead.unwrap_or((LONGEST_STREAK, None)));
+                }
                 forward();
             }
         }
@@ -219,7 +227,10 @@ impl Recorder {
 
     #[cold]
     fn count_opened(&mut self, site: &'static Site, opening: Option<Opening>) {
-        let Some(opening) = opening else { return self.tally.count(site) };
+        let Some(opening) = opening else {
+            self.tally.count(site);
+            return;
+        };
         let outside = self.pass.placement() == Placement::OutsidePass;
         self.tally.count_timed(site, opening, outside && !self.device.gpu.capabilities.software);
         self.trailing = Trailing::Owed;
