@@ -62,12 +62,6 @@ impl Program {
         unsafe { self.sites[size.index()].load(Acquire).as_ref() }
     }
 
-    /// Tells one site from all others without a load. Never zero.
-    #[inline(always)]
-    pub fn key_of(&self, size: SizeClass) -> usize {
-        ptr::from_ref(&self.sites[size.index()]).addr()
-    }
-
     pub fn record(&self) -> trace::Program {
         let Identity { name, hash, shaders } = self.identity.lock().clone();
         trace::Program { id: self.id, name, hash, shaders }

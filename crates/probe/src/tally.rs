@@ -26,12 +26,38 @@ fn slot(site: &Site) -> usize {
     site.record.id.0 as usize % COUNTERS
 }
 
+/// A command's size, in a form that is quick to compare: two factors in one word, and a third.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Shape(u64, u32);
+
+impl Shape {
+    pub const UNKNOWN: Self = Self(u64::MAX, u32::MAX);
+
+    #[inline(always)]
+    pub fn product(a: u32, b: u32, c: u32) -> Self {
+        Self(u64::from(a) << 32 | u64::from(b), c)
+    }
+
+    /// Only as exact as its size class needs.
+    pub fn total(size: u64) -> Self {
+        let shift = size.checked_ilog2().unwrap_or(0).saturating_sub(31).min(31);
+        Self::product((size >> shift).min(u32::MAX.into()) as u32, 1 << shift, 1)
+    }
+
+    #[inline(always)]
+    pub fn size(self) -> SizeClass {
+        let Self(two, third) = self;
+        let size = ((two >> 32) * (two & u64::from(u32::MAX))).saturating_mul(third.into());
+        if self == Self::UNKNOWN { SizeClass::UNKNOWN } else { SizeClass::of(size) }
+    }
+}
+
 /// Commands of one site that are counted and drawn in advance, so that each costs one decrement.
 /// Draws have no memory, so those that go unused can be thrown away.
 #[derive(Default)]
 struct Streak {
-    /// See [`Program::key_of`].
-    key: usize,
+    /// The address of its program, and the shape of its commands.
+    key: (usize, Shape),
     /// Untimed commands still to come.
     left: u64,
     site: Option<&'static Site>,
@@ -80,15 +106,15 @@ impl Tally {
     pub fn try_count(
         &mut self,
         program: &Program,
-        size: SizeClass,
+        shape: Shape,
         missed: impl FnOnce(&Site) -> bool,
     ) -> bool {
-        if self.streak.key == program.key_of(size) {
+        if self.streak.key == (ptr::from_ref(program).addr(), shape) {
             let Some(left) = self.streak.left.checked_sub(1) else { return false };
             self.streak.left = left;
             return true;
         }
-        let Some(site) = program.known_site(size) else { return false };
+        let Some(site) = program.known_site(shape.size()) else { return false };
         let counter = &mut self.counters[slot(site)];
         let counted = counter.site.is_some_and(|counting| ptr::eq(counting, site))
             && !counter.count.is_multiple_of(STREAK_AFTER)
@@ -125,13 +151,22 @@ impl Tally {
     }
 
     /// The site must have just been counted.
-    pub fn start_streak(&mut self, site: &'static Site, (misses, then): (u32, Option<Draw>)) {
+    pub fn start_streak(
+        &mut self,
+        site: &'static Site,
+        shape: Shape,
+        (misses, then): (u32, Option<Draw>),
+    ) {
         self.end_streak();
         let left = u64::from(misses);
         self.counters[slot(site)].count += left;
         self.work.commands += left;
-        self.streak =
-            Streak { key: site.program.key_of(site.record.size), left, site: Some(site), then };
+        self.streak = Streak {
+            key: (ptr::from_ref(site.program).addr(), shape),
+            left,
+            site: Some(site),
+            then,
+        };
     }
 
     fn end_streak(&mut self) {
@@ -236,16 +271,24 @@ mod tests {
     /// As the hooks do it. Returns whether the command is timed.
     fn record(tally: &mut Tally, dice: &mut Dice, site: &'static Site, quickly: bool) -> bool {
         let missed = |site: &Site| dice.skip_if_miss::<true>(&site.rate);
-        if quickly && tally.try_count(site.program, site.record.size, missed) {
+        if quickly && tally.try_count(site.program, Shape::total(3), missed) {
             return false;
         }
         let draw = tally.take_advance_draw(site).unwrap_or_else(|| dice.roll(&site.rate));
         if draw.is_some() {
             tally.count_timed(site, Opening { draw, calibrations: 0, borrowed: false }, true);
         } else if tally.count(site) {
-            tally.start_streak(site, dice.roll_ahead(&site.rate, 100));
+            tally.start_streak(site, Shape::total(3), dice.roll_ahead(&site.rate, 100));
         }
         draw.is_some()
+    }
+
+    #[test]
+    fn a_shape_keeps_the_class_of_its_size() {
+        for size in (0..64).flat_map(|bit| [(1u64 << bit) - 1, 1 << bit]).chain([u64::MAX]) {
+            assert_eq!(Shape::total(size).size(), SizeClass::of(size));
+        }
+        assert_eq!(Shape::product(3, 5, 7).size(), SizeClass::of(105));
     }
 
     #[test]

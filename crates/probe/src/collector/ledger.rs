@@ -16,8 +16,8 @@ use crate::session::Session;
 use crate::submission::{self, Submission};
 
 /// What the hooks add to an untimed command and submission, from `cargo xtask bench`.
-const COUNTING_NS_PER_COMMAND: u64 = 3;
-const COUNTING_NS_PER_SUBMISSION: u64 = 700;
+const COUNTING_NS_PER_COMMAND: u64 = 4;
+const COUNTING_NS_PER_SUBMISSION: u64 = 1200;
 
 pub struct Ledger {
     segment: Segment,

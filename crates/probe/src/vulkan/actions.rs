@@ -1,6 +1,6 @@
 //! The commands that do work: their kind, their program and their size.
 
-use gputime_trace::{Api, Kind, SizeClass};
+use gputime_trace::{Api, Kind};
 use vulkanalia::vk::{self, Handle};
 
 use super::command::{self, Command, Handler, Observe};
@@ -9,6 +9,7 @@ use super::recorder::{Recorder, Trailing};
 use super::shaders::{OBJECT_STAGES, object_slot};
 use super::{RawFn, array};
 use crate::catalog::{Identity, Program, Site};
+use crate::tally::Shape;
 
 /// Where a command's program comes from.
 #[derive(Clone, Copy)]
@@ -77,7 +78,7 @@ trait Action: Command {
 
     /// # Safety
     /// The arguments must be valid for the command.
-    unsafe fn size(&self) -> SizeClass;
+    unsafe fn shape(&self) -> Shape;
 }
 
 struct Count;
@@ -88,10 +89,10 @@ impl Count {
     unsafe fn untimed<C: Action, const TWIN: bool>(recorder: &mut Recorder, command: &C) -> bool {
         let program = C::RUNS.bind_point().and_then(|slot| recorder.bound.programs[slot]);
         // SAFETY: the caller vouches for the arguments.
-        let size = || unsafe { command.size() };
+        let shape = || unsafe { command.shape() };
         let missed =
             |site: &Site| !recorder.sampling || recorder.dice.skip_if_miss::<TWIN>(&site.rate);
-        program.is_some_and(|program| recorder.tally.try_count(program, size(), missed))
+        program.is_some_and(|program| recorder.tally.try_count(program, shape(), missed))
     }
 }
 
@@ -115,8 +116,9 @@ impl<C: Action> Handler<C> for Count {
             }
             let program = recorder.bound.program(&recorder.device, C::RUNS);
             let catalog = &recorder.device.session.catalog;
-            let site = catalog.site(Api::Vulkan, C::KIND, program, command.size());
-            recorder.command(site, || command.call(next, buffer));
+            let shape = command.shape();
+            let site = catalog.site(Api::Vulkan, C::KIND, program, shape.size());
+            recorder.command(site, shape, || command.call(next, buffer));
         }
     }
 }
@@ -163,17 +165,18 @@ impl Handler<command::BindShadersEXT> for Observe {
     }
 }
 
-const UNKNOWN: SizeClass = SizeClass::UNKNOWN;
+const UNKNOWN: Shape = Shape::UNKNOWN;
 
 #[inline(always)]
-fn product<const N: usize>(factors: [u32; N]) -> SizeClass {
-    SizeClass::of(factors.into_iter().fold(1, |all, one| u64::saturating_mul(all, one.into())))
+fn product<const N: usize>(factors: [u32; N]) -> Shape {
+    let factor = |index| factors.get(index).copied().unwrap_or(1);
+    Shape::product(factor(0), factor(1), factor(2))
 }
 
 /// The summed size of a command's regions.
-unsafe fn total<T>(regions: *const T, count: u32, size: impl Fn(&T) -> u64) -> SizeClass {
+unsafe fn total<T>(regions: *const T, count: u32, size: impl Fn(&T) -> u64) -> Shape {
     // SAFETY: the caller vouches for the array.
-    SizeClass::of(unsafe { array(regions, count) }.iter().map(size).fold(0, u64::saturating_add))
+    Shape::total(unsafe { array(regions, count) }.iter().map(size).fold(0, u64::saturating_add))
 }
 
 fn texels(extent: vk::Extent3D) -> u64 {
@@ -200,7 +203,7 @@ macro_rules! actions {
 
             #[inline(always)]
             #[allow(unused_unsafe)]
-            unsafe fn size(&self) -> SizeClass {
+            unsafe fn shape(&self) -> Shape {
                 let $it = self;
                 // SAFETY: the arguments are valid for the command.
                 unsafe { $size }
@@ -252,7 +255,7 @@ actions! {
         |it| total(it.regions, it.region_count, |one| texels(one.image_extent));
     Copy, Fixed => BlitImage,
         |it| total(it.regions, it.region_count, |one| texels_between(one.dst_offsets));
-    Copy, Fixed => UpdateBuffer, |it| SizeClass::of(it.data_size);
+    Copy, Fixed => UpdateBuffer, |it| Shape::total(it.data_size);
     Copy, COPY_BUFFER => CopyBuffer2, |it| {
         let info = &*it.copy_buffer_info;
         total(info.regions, info.region_count, |one| one.size)
@@ -284,7 +287,7 @@ actions! {
         | CopyMemoryToMicromapEXT, |_| UNKNOWN;
 
     Clear, Fixed => FillBuffer,
-        |it| if it.size == vk::WHOLE_SIZE { UNKNOWN } else { SizeClass::of(it.size) };
+        |it| if it.size == vk::WHOLE_SIZE { UNKNOWN } else { Shape::total(it.size) };
     Clear, Fixed => ClearAttachments, |it| total(it.rects, it.rect_count, |one| {
         u64::from(one.rect.extent.width) * u64::from(one.rect.extent.height)
     });

@@ -19,7 +19,7 @@ use super::recording::Recording;
 use crate::catalog::Site;
 use crate::handle_map::HandleMap;
 use crate::sampler::{Dice, Draw};
-use crate::tally::Tally;
+use crate::tally::{Shape, Tally};
 use crate::work::Opening;
 
 /// A change of rate is noticed after at most this many commands.
@@ -190,7 +190,7 @@ impl Recorder {
 
     /// Counts a command, and puts markers round it if it is drawn.
     #[inline]
-    pub fn command(&mut self, site: &'static Site, forward: impl FnOnce()) {
+    pub fn command(&mut self, site: &'static Site, shape: Shape, forward: impl FnOnce()) {
         let after_marker = self.end_timed_command();
         let roll = || self.sampling.then(|| self.dice.roll(&site.rate)).flatten();
         match self.tally.take_advance_draw(site).unwrap_or_else(roll) {
@@ -203,7 +203,7 @@ impl Recorder {
                 if self.tally.count(site) {
                     let ahead =
                         self.sampling.then(|| self.dice.roll_ahead(&site.rate, LONGEST_STREAK));
-                    self.tally.start_streak(site, ahead.unwrap_or((LONGEST_STREAK, None)));
+                    self.tally.start_streak(site, shape, ahead.unwrap_or((LONGEST_STREAK, None)));
                 }
                 forward();
             }
