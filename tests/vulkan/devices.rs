@@ -86,6 +86,11 @@ fn forty_forked_children() {
 }
 
 #[test]
+fn a_worker_that_leaves_at_once_loses_nothing() {
+    dispatches_only(scenario("forked-worker"), &[("worker", RUNS)]);
+}
+
+#[test]
 fn forked_children_that_only_exit() {
     in_every_way(scenario("forked-exit"), |run| {
         let names = ["parent before", "parent between", "parent after"];

@@ -91,3 +91,17 @@ fn the_benchmarks() {
         }
     }
 }
+
+#[test]
+fn one_long_submission_among_thousands_is_not_missed() {
+    let program = scenario("spike").without_validation().record_option("--budget", "0.1");
+    let program =
+        program.comparing(|text| text.lines().filter(|line| !line.starts_with("waited")).collect());
+    let Some(run) = Run::of(&program) else { return };
+    let waited = run.output.stderr.lines().find_map(|line| line.strip_prefix("waited "));
+    let waited_ns: f64 = waited.unwrap().parse().unwrap();
+    let (report, row) = (&run.rows, run.rows.row("varied"));
+    assert!(row.timed < row.count / 10, "{:#}", report.json);
+    assert!(report.busy_ns.unwrap() > 0.8 * waited_ns, "{waited_ns} {:#}", report.json);
+    assert!(row.total_ns_high.unwrap() > 0.8 * waited_ns, "{waited_ns} {:#}", report.json);
+}

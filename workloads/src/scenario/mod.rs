@@ -97,6 +97,8 @@ scenarios! {
     ForkedChild => processes::forked_child(),
     ForkedChildren => processes::forked_children(),
     ForkedExit => processes::forked_exit(),
+    ForkedWorker => processes::forked_worker(),
+    Spike => submits::spike(),
     NoCleanup => processes::no_cleanup(),
     Stuck => processes::stuck(options.abort),
     Endless => processes::endless(),

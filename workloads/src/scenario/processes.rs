@@ -65,6 +65,15 @@ pub fn forked_exit() -> Result<()> {
     Tally::exercise(gpu, "parent after")
 }
 
+/// A worker that leaves as Python's do: by `_exit`, straight after its last work.
+pub fn forked_worker() -> Result<()> {
+    fork(|| {
+        let gpu = Gpu::new(&[])?;
+        Tally::exercise(&gpu, "worker")?;
+        unsafe { libc::_exit(0) }
+    })
+}
+
 /// Exits with status 3 straight after its last work, and destroys nothing.
 pub fn no_cleanup() -> Result<()> {
     let gpu = Gpu::new(&[])?;

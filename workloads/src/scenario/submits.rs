@@ -1,12 +1,13 @@
 //! The forms that a submission can take.
 
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
 use super::arguments::with_scratch;
 use super::*;
+use crate::shaders::SPIN_COMPUTE;
 
 const ALL_COMMANDS: [vk::PipelineStageFlags; 1] = [vk::PipelineStageFlags::ALL_COMMANDS];
 
@@ -155,5 +156,30 @@ pub fn late_signal() -> Result<()> {
         gpu.finish()?;
         tally.check([1, 2])?;
     }
+    Ok(())
+}
+
+/// Thousands of short submissions of one dispatch, and then one that is far longer. Prints how
+/// long the host waited for that one, in nanoseconds, to standard error.
+pub fn spike() -> Result<()> {
+    let gpu = &Gpu::new(&[])?;
+    let software = gpu.adapter.properties.device_type == vk::PhysicalDeviceType::CPU;
+    let sums = gpu.host_buffer(&vec![0; 64 * 64])?;
+    let set = gpu.descriptor_set(gpu.layout, &[Binding::Buffer(sums.handle)])?;
+    let pipeline = gpu.compute_pipeline("varied", SPIN_COMPUTE, gpu.layout)?;
+    let record = |size: u32| {
+        gpu.record(REUSABLE, |cmd| unsafe {
+            gpu.push(cmd, gpu.layout, &[size]);
+            gpu.cmd_bind_pipeline(cmd, COMPUTE, pipeline);
+            gpu.bind_set(cmd, COMPUTE, gpu.layout, set);
+            gpu.cmd_dispatch(cmd, 64, 1, 1);
+            gpu.barrier(cmd);
+        })
+    };
+    let (short, long) = (record(1)?, record(if software { 60_000 } else { 30_000_000 })?);
+    (0..3000).try_for_each(|_| gpu.run(&[short]))?;
+    let start = Instant::now();
+    gpu.run(&[long])?;
+    eprintln!("waited {}", start.elapsed().as_nanos());
     Ok(())
 }
