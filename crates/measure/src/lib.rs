@@ -11,7 +11,7 @@ pub mod vulkan;
 #[derive(Clone, Copy, Debug)]
 pub struct MarkerModel {
     /// What a pair reads too long among the program's commands, over what it does in calibration:
-    /// for an isolated command, and for one that shares a marker.
+    /// for a command amid untimed ones, and for one that shares a marker.
     pub in_program: [f32; 2],
     /// What timing one command adds to the run, its barriers included.
     pub per_command: f32,

@@ -267,6 +267,7 @@ mod tests {
     use super::*;
     use crate::catalog::{Catalog, Identity};
     use crate::sampler::{Dice, Sampler};
+    use crate::work::Follows;
 
     /// As the hooks do it. Returns whether the command is timed.
     fn record(tally: &mut Tally, dice: &mut Dice, site: &'static Site, quickly: bool) -> bool {
@@ -276,7 +277,11 @@ mod tests {
         }
         let draw = tally.take_advance_draw(site).unwrap_or_else(|| dice.roll(&site.rate));
         if draw.is_some() {
-            tally.count_timed(site, Opening { draw, calibrations: 0, borrowed: false }, true);
+            tally.count_timed(
+                site,
+                Opening { draw, calibrations: 0, follows: Follows::UntimedWork },
+                true,
+            );
         } else if tally.count(site) {
             tally.start_streak(site, Shape::total(3), dice.roll_ahead(&site.rate, 100));
         }

@@ -14,6 +14,15 @@ pub const MAX_LABEL_BYTES: usize = 256;
 /// Deeper labels are left out, so labels that are never closed cannot pile up.
 pub const MAX_LABEL_DEPTH: usize = 32;
 
+/// What stands just before something timed.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Follows {
+    UntimedWork,
+    TimedCommand,
+    /// The marker that closed the command before also opens this one.
+    SharedMarker,
+}
+
 /// A marker at the start of something timed.
 #[derive(Clone, Copy, Debug)]
 pub struct Opening {
@@ -21,14 +30,13 @@ pub struct Opening {
     pub draw: Option<Draw>,
     /// This many more markers stand just before it, to measure what a marker costs.
     pub calibrations: u8,
-    /// It is the marker that closed the command before.
-    pub borrowed: bool,
+    pub follows: Follows,
 }
 
 impl Opening {
     /// How many markers it adds.
     pub fn markers(self) -> usize {
-        usize::from(self.calibrations) + usize::from(!self.borrowed)
+        usize::from(self.calibrations) + usize::from(self.follows != Follows::SharedMarker)
     }
 }
 

@@ -4,6 +4,8 @@
 
 use std::collections::VecDeque;
 
+use crate::work::Follows;
+
 const REMEMBERED: usize = 64;
 
 /// With fewer readings than this, most could be a cold start, so the least is taken.
@@ -40,27 +42,47 @@ impl Readings {
     }
 }
 
-#[derive(Default)]
 pub struct MarkerCosts {
     /// Pairs with nothing between them, outside a pass and inside one.
     pub empty: [Readings; 2],
     /// Round a command that is isolated, and one that shares a marker with the command before.
-    pub beside_command: [Readings; 2],
+    beside_command: [Readings; 2],
+    /// See [`gputime_measure::MarkerModel::in_program`].
+    scales: [f32; 2],
 }
 
 impl MarkerCosts {
+    pub fn new(scales: [f32; 2]) -> Self {
+        Self { empty: Default::default(), beside_command: Default::default(), scales }
+    }
+
+    pub fn calibrate(&mut self, costs_ns: [Vec<f64>; 2]) {
+        for ((readings, costs_ns), scale) in
+            self.beside_command.iter_mut().zip(costs_ns).zip(self.scales)
+        {
+            costs_ns.into_iter().for_each(|cost_ns| readings.add(cost_ns * f64::from(scale)));
+        }
+    }
+
     /// Outside a pass and inside one.
     pub fn estimates(&mut self) -> [Estimate; 2] {
         let outside = self.beside_command[0].estimate().or_else(|| self.empty[0].estimate());
         [outside, self.empty[1].estimate()].map(Option::unwrap_or_default)
     }
 
-    /// How much longer a command outside a pass reads if it shares a marker.
-    pub fn sharing_ns(&mut self) -> f64 {
-        let [isolated, shared] = self.beside_command.each_mut().map(Readings::estimate);
-        isolated
-            .zip(shared)
-            .map_or(0.0, |(isolated, shared)| f64::from(shared.cost_ns - isolated.cost_ns))
+    /// How much longer than the estimate a command outside a pass reads.
+    pub fn beyond_usual_ns(&mut self, follows: Follows) -> f64 {
+        let [Some(usual), Some(shared)] = self.beside_command.each_mut().map(Readings::estimate)
+        else {
+            return 0.0;
+        };
+        let cost_ns = match follows {
+            Follows::UntimedWork => usual.cost_ns,
+            // That is how the calibration itself runs.
+            Follows::TimedCommand => usual.cost_ns / self.scales[0],
+            Follows::SharedMarker => shared.cost_ns,
+        };
+        f64::from(cost_ns - usual.cost_ns)
     }
 }
 
@@ -86,7 +108,7 @@ mod tests {
     use super::*;
 
     fn after(readings: &[f64]) -> MarkerCosts {
-        let mut costs = MarkerCosts::default();
+        let mut costs = MarkerCosts::new([1.25, 1.5]);
         readings.iter().for_each(|&reading| costs.empty[0].add(reading));
         costs
     }
@@ -110,8 +132,9 @@ mod tests {
     #[test]
     fn readings_beside_a_command_outrank_empty_pairs() {
         let mut costs = after(&[640.0; 16]);
-        costs.beside_command[0].add(1000.0);
-        costs.beside_command[1].add(1300.0);
-        assert_eq!((costs.estimates()[0].cost_ns, costs.sharing_ns()), (1000.0, 300.0));
+        costs.calibrate([vec![800.0], vec![1000.0]]);
+        assert_eq!(costs.estimates()[0].cost_ns, 1000.0);
+        let follows = [Follows::UntimedWork, Follows::TimedCommand, Follows::SharedMarker];
+        assert_eq!(follows.map(|follows| costs.beyond_usual_ns(follows)), [0.0, -200.0, 500.0]);
     }
 }

@@ -9,7 +9,7 @@ use super::spikes;
 use super::walk::{self, Item, Marks, OpenLabels, Role};
 use crate::sampler::{Draw, Mean, Rate, Sampler};
 use crate::submission::{Bracket, Queue, Submission};
-use crate::work::Opening;
+use crate::work::{Follows, Opening};
 
 /// Keeps one record well inside a chunk.
 const MAX_SAMPLES_PER_RECORD: usize = 1 << 16;
@@ -37,7 +37,7 @@ impl Instruments {
     pub fn new(queue: &Queue) -> Self {
         Self {
             clock: GpuClock::new(queue.device.tick_ns, queue.timestamp_bits),
-            marker_costs: MarkerCosts::default(),
+            marker_costs: MarkerCosts::new(queue.device.markers.in_program),
             starved: Mean::default(),
         }
     }
@@ -83,8 +83,11 @@ impl Finished<'_> {
         let probability = self.bracket.probability.unwrap_or(1.0);
         let calibrations =
             if self.bracket.costs_from_gaps.is_some() { 0 } else { self.bracket.calibrations };
-        let opening =
-            Opening { draw: Some(Draw::alone(probability)), calibrations, borrowed: false };
+        let opening = Opening {
+            draw: Some(Draw::alone(probability)),
+            calibrations,
+            follows: Follows::UntimedWork,
+        };
         let whole = Marks { opening, start: first, end: walked.readings };
         timed.insert(0, (walked.key, &self.submission.class.span, None, whole));
         if self.readings.len() != walked.readings + 1 {
@@ -102,15 +105,8 @@ impl Finished<'_> {
             && let Some(gaps) =
                 (0..first).map(|from| between(from, from + 1)).collect::<Option<Vec<_>>>()
         {
-            let scales = self.submission.queue.device.markers.in_program;
-            for (kind, costs) in costs_from_gaps(&gaps).into_iter().enumerate() {
-                let readings = &mut with.marker_costs.beside_command[kind];
-                costs
-                    .into_iter()
-                    .for_each(|cost_ns| readings.add(cost_ns * f64::from(scales[kind])));
-            }
+            with.marker_costs.calibrate(costs_from_gaps(&gaps));
         }
-        let sharing_ns = with.marker_costs.sharing_ns();
         let mut measured = Vec::with_capacity(timed.len());
         for &(key, rate, role, Marks { opening, start, end }) in &timed {
             let Some((start_ns, duration_ns)) = between(first, start).zip(between(start, end))
@@ -125,12 +121,13 @@ impl Finished<'_> {
                 role,
                 draw,
                 with_submission,
-                borrowed_marker: opening.borrowed,
+                borrowed_marker: opening.follows == Follows::SharedMarker,
                 start_ns,
                 duration_ns,
             };
-            if opening.borrowed && !one.in_pass() {
-                one.duration_ns = (duration_ns - sharing_ns).max(0.0);
+            if !one.in_pass() {
+                one.duration_ns =
+                    (duration_ns - with.marker_costs.beyond_usual_ns(opening.follows)).max(0.0);
             }
             let empty_pairs = start - usize::from(opening.calibrations)..start;
             for cost_ns in empty_pairs.filter_map(|from| between(from, from + 1)) {

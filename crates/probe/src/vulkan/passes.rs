@@ -15,7 +15,7 @@ use super::device::Device;
 use super::recorder::{Passes, Recorder};
 use super::recording::Recording;
 use super::{array, in_chain};
-use crate::work::Opening;
+use crate::work::{Follows, Opening};
 
 #[derive(Default)]
 struct RenderPass {
@@ -156,7 +156,7 @@ impl Recorder {
         };
         let opening = draw.and_then(|draw| {
             let calibrations = u8::from(self.family.calibrates_next(Placement::OutsidePass));
-            self.open(Opening { draw, calibrations, borrowed: false })
+            self.open(Opening { draw, calibrations, follows: Follows::UntimedWork })
         });
         self.pass.opened = Some(opening.is_some());
         self.tally.begin_pass(site, opening);

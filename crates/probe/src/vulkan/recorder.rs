@@ -20,7 +20,7 @@ use crate::catalog::Site;
 use crate::handle_map::HandleMap;
 use crate::sampler::{Dice, Draw};
 use crate::tally::{Shape, Tally};
-use crate::work::Opening;
+use crate::work::{Follows, Opening};
 
 /// A change of rate is noticed after at most this many commands.
 const LONGEST_STREAK: u32 = 4096;
@@ -217,12 +217,18 @@ impl Recorder {
         let calibrations = u8::from(self.family.calibrates_next(placement));
         // Sharing halves the cost of timing everything, but outside a pass it is less exact.
         let outside = placement == Placement::OutsidePass;
-        let borrowed = after_marker && (!outside || self.device.session.sampler.is_exhaustive());
-        if outside && !borrowed {
+        let follows = match after_marker {
+            true if !outside || self.device.session.sampler.is_exhaustive() => {
+                Follows::SharedMarker
+            }
+            true => Follows::TimedCommand,
+            false => Follows::UntimedWork,
+        };
+        if outside && follows != Follows::SharedMarker {
             // SAFETY: the buffer is recording, outside a pass.
             unsafe { self.device.gpu.isolate(self.handle) };
         }
-        self.open(Opening { draw: Some(draw), calibrations, borrowed })
+        self.open(Opening { draw: Some(draw), calibrations, follows })
     }
 
     #[cold]
