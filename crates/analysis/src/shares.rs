@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use gputime_trace::{ClassId, QueueId};
+use gputime_trace::{ClassId, QueueId, SHORTEST_SPIKE};
 use rustc_hash::FxHashMap;
 
 use crate::estimate::{Guess, Total};
@@ -15,8 +15,8 @@ const MAX_STRETCH: f64 = 1.5;
 /// the passes can always have up to this part of the submission.
 const RESERVED_OUTSIDE_PASSES: f64 = 0.1;
 
-/// The probe takes no shorter submission for a spike.
-const LEAST_SPIKE_NS: f64 = 45e6;
+/// A spike is at least ten times the usual length, so nine tenths of it are excess.
+const LEAST_SPIKE_NS: f64 = 0.9 * SHORTEST_SPIKE.0 as f64;
 
 struct Claim {
     series: usize,

@@ -231,7 +231,6 @@ impl Catalog {
         let id = SiteId(self.site_count.fetch_add(1, Relaxed));
         let site = Box::leak(Box::new(Site {
             rate: Rate::new(Purpose::Command),
-
             program,
             record: trace::Site { id, api, kind, program: program.id, size },
         }));

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use gputime_measure::MarkerModel;
 use gputime_measure::sync::Mutex;
 use gputime_trace as trace;
-use gputime_trace::{Nanos, Ticks};
+use gputime_trace::{Nanos, SHORTEST_SPIKE, Ticks};
 use smallvec::SmallVec;
 
 use crate::catalog::Class;
@@ -24,9 +24,6 @@ pub struct Device {
     /// Not called once the session has been told that the device is going.
     pub read_clock: Option<ReadClock>,
 }
-
-/// A wait this long measures the work that it waited for to a few percent.
-pub const LONG_WAIT: Nanos = Nanos(50_000_000);
 
 /// A shorter wait may not have blocked at all.
 const BLOCKED: Nanos = Nanos(100_000);
@@ -78,7 +75,7 @@ impl Queue {
         let (before, length) = (self.finished.load(Acquire), waited.end.since(waited.start));
         if length >= BLOCKED && serial > before {
             let since = Nanos(self.unblocked_ns.swap(waited.end.0, Relaxed));
-            if length >= LONG_WAIT && self.last_dependent.load(Relaxed) <= before {
+            if length >= SHORTEST_SPIKE && self.last_dependent.load(Relaxed) <= before {
                 self.long_waits
                     .lock()
                     .push(LongWait { serials: (before, serial), time: since..waited.end });

@@ -18,5 +18,8 @@ pub use writer::{Encoder, file_header};
 /// The format version that this build writes, and the newest that it reads.
 pub const FORMAT_VERSION: u32 = 1;
 
+/// No shorter submission is taken for a spike. A wait this long measures its work to a few percent.
+pub const SHORTEST_SPIKE: Nanos = Nanos(50_000_000);
+
 /// The extension of the files in a trace directory.
 pub const FILE_EXTENSION: &str = "gpt";

@@ -2,6 +2,7 @@
 
 mod clock;
 mod counts;
+mod feedback;
 mod file;
 mod ledger;
 mod marker_cost;

@@ -3,11 +3,11 @@
 //! One that the program waits for is always seen: by its markers if it has any, and otherwise by
 //! the length of the wait. So each is a certain sample, and stands only for itself.
 
-use gputime_trace::{Nanos, Record, Sample, Timings};
+use gputime_trace::{Nanos, Record, SHORTEST_SPIKE, Sample, Timings};
 
 use super::segment::Segment;
 use super::walk::{self, OpenLabels};
-use crate::submission::{LONG_WAIT, Submission};
+use crate::submission::Submission;
 
 const TIMES_THE_USUAL: f32 = 10.0;
 
@@ -16,7 +16,7 @@ fn usual_ns(submission: &Submission) -> f32 {
 }
 
 fn is_spike(duration_ns: f32, usual_ns: f32) -> bool {
-    duration_ns >= f32::max(LONG_WAIT.0 as f32, TIMES_THE_USUAL * usual_ns)
+    duration_ns >= f32::max(SHORTEST_SPIKE.0 as f32, TIMES_THE_USUAL * usual_ns)
 }
 
 /// Whether a submission of this length would have been timed even without markers.

@@ -1,12 +1,13 @@
-//! Turns one submission's readings into samples, and tells the sampler what they cost.
+//! Turns one submission's readings into samples.
 
 use gputime_trace::{KeyId, Nanos, Record, Sample, Ticks, Timings};
 
 use super::clock::GpuClock;
+use super::feedback;
 use super::marker_cost::MarkerCosts;
 use super::segment::Segment;
 use super::spikes;
-use super::walk::{self, Item, Marks, OpenLabels, Role};
+use super::walk::{self, Marks, OpenLabels, Role};
 use crate::sampler::{Draw, Mean, Rate, Sampler};
 use crate::submission::{Bracket, Queue, Submission};
 use crate::work::{Follows, Opening};
@@ -14,16 +15,8 @@ use crate::work::{Follows, Opening};
 /// Keeps one record well inside a chunk.
 const MAX_SAMPLES_PER_RECORD: usize = 1 << 16;
 
-/// Until a site is seen to run untimed, up to this much of its duration, and a small fraction of
-/// the rest, is taken to overlap its neighbours. Longer commands tend to fill the GPU alone.
-const PRIOR_OVERLAP_NS: f32 = 25_000.0;
-const PRIOR_OVERLAP_FRACTION: f32 = 0.005;
-
 /// Work that starts sooner than this after its submit was not queued behind any.
 const LAUNCH_LATENCY: Nanos = Nanos(50_000);
-
-/// A marker in a pass is charged at least this much of its cost, however well a draw hides it.
-const LEAST_SHOWING: f32 = 0.25;
 
 /// A queue's clock, and what its markers cost.
 pub struct Instruments {
@@ -53,20 +46,20 @@ pub struct Finished<'a> {
     pub seen: Nanos,
 }
 
-struct Measured {
+pub struct Measured {
     key: KeyId,
-    rate: &'static Rate,
+    pub rate: &'static Rate,
     /// `None` for the submission itself.
-    role: Option<Role>,
+    pub role: Option<Role>,
     draw: Draw,
-    with_submission: bool,
-    borrowed_marker: bool,
+    pub with_submission: bool,
+    pub borrowed_marker: bool,
     start_ns: f64,
-    duration_ns: f64,
+    pub duration_ns: f64,
 }
 
 impl Measured {
-    fn in_pass(&self) -> bool {
+    pub fn in_pass(&self) -> bool {
         matches!(self.role, Some(Role::Command { in_pass: true, .. }))
     }
 }
@@ -144,7 +137,15 @@ impl Finished<'_> {
         let costs = with.marker_costs.estimates();
         let marker_ns = costs.map(|estimate| estimate.cost_ns);
         sampler.charge_gpu(Nanos(between(0, first).unwrap_or(0.0) as u64));
-        sampler.charge_gpu(self.learn(&measured[1..], &untimed, span_ns as f32, marker_ns));
+        let added = feedback::learn(
+            self.submission,
+            self.bracket,
+            &measured[1..],
+            &untimed,
+            span_ns as f32,
+            marker_ns,
+        );
+        sampler.charge_gpu(added);
 
         let queue = segment.queue(&self.submission.queue);
         segment.marker_cost(queue, false, costs[0]);
@@ -185,77 +186,5 @@ impl Finished<'_> {
                 samples: samples.collect(),
             }));
         }
-    }
-
-    /// Updates what the sampler knows of each site. Returns the GPU time that the markers added.
-    fn learn(
-        &self,
-        inner: &[Measured],
-        untimed: &[Item],
-        span_ns: f32,
-        marker_ns: [f32; 2],
-    ) -> Nanos {
-        let class = self.submission.class;
-        let per_command = self.submission.queue.device.markers.per_command;
-        let bracket_gpu_ns = self.bracket.gpu_cost_in_markers * marker_ns[0];
-        class.span.history.host_cost_ns.add_resisting_spikes(self.bracket.host_cost.0 as f32);
-        let bracket_ns = bracket_gpu_ns + class.span.history.host_cost_ns.get().unwrap_or(0.0);
-        // A bracket that was not drawn is the fault of the markers inside it.
-        let drawn = self.bracket.probability;
-        let bracket_part_ns = if drawn.is_some() { 0.0 } else { bracket_ns / inner.len() as f32 };
-
-        let (mut added_ns, mut passes_ns, mut timed_ns) = (0.0, 0.0, 0.0);
-        for one in inner {
-            let (history, marker_ns) = (&one.rate.history, marker_ns[usize::from(one.in_pass())]);
-            let duration_ns = (one.duration_ns as f32 - marker_ns).max(0.0);
-            let mut cost_ns = if one.borrowed_marker { marker_ns } else { 2.0 * marker_ns };
-            if let Some(Role::Command { unfenced_sides, in_pass }) = one.role {
-                if in_pass {
-                    cost_ns *=
-                        (marker_ns / one.duration_ns.max(1.0) as f32).clamp(LEAST_SHOWING, 1.0);
-                } else if !one.borrowed_marker {
-                    cost_ns = per_command * marker_ns;
-                }
-                let hidden_ns = match history.overlap.get() {
-                    Some(overlap) => overlap * duration_ns,
-                    None => {
-                        duration_ns.min(PRIOR_OVERLAP_NS + PRIOR_OVERLAP_FRACTION * duration_ns)
-                    }
-                };
-                timed_ns += duration_ns + cost_ns;
-                cost_ns += f32::from(unfenced_sides) * hidden_ns;
-                history.unfenced.add(f32::from(unfenced_sides.min(1)));
-            } else if one.with_submission {
-                passes_ns += cost_ns;
-            }
-            history.duration_ns.add(duration_ns);
-            history.cost_ns.add(cost_ns + bracket_part_ns);
-            added_ns += cost_ns;
-        }
-        if drawn.is_some() {
-            class.span.history.cost_ns.add(bracket_gpu_ns + passes_ns);
-        }
-        class.span.history.duration_ns.add(span_ns);
-        class.twin.history.duration_ns.add(span_ns);
-        learn_overlap(untimed, span_ns - timed_ns, timed_ns);
-        Nanos((added_ns.min(span_ns) + bracket_gpu_ns) as u64)
-    }
-}
-
-/// Untimed commands that took less time together than they do alone must have overlapped.
-fn learn_overlap(untimed: &[Item], together_ns: f32, timed_ns: f32) {
-    let commands = || untimed.iter().filter(|item| item.role != Role::Pass);
-    let alone_ns =
-        |item: &Item| item.count as f32 * item.rate.history.duration_ns.get().unwrap_or(0.0);
-    let unfenced = |item: &Item| item.rate.history.unfenced.get().unwrap_or(0.0);
-    let all_ns: f32 = commands().map(alone_ns).sum();
-    let unfenced_ns: f32 = commands().map(|item| alone_ns(item) * unfenced(item)).sum();
-    // Where they are a small part of the span, the difference is noise.
-    if unfenced_ns <= f32::max(2.0 * timed_ns, 0.02 * together_ns) {
-        return;
-    }
-    let overlap = ((all_ns - together_ns) / unfenced_ns).clamp(0.0, 1.0);
-    for item in commands().filter(|item| unfenced(item) > 0.0) {
-        item.rate.history.overlap.add(overlap);
     }
 }
