@@ -1,6 +1,8 @@
 //! All end-to-end tests, as one binary that also runs from the GPU bundle.
 
 mod drivers;
+mod gl;
+mod opencl;
 mod processes;
 mod programs;
 mod streams;

@@ -24,6 +24,10 @@ pub enum Tools {
     Vendors,
     /// A recent HIP runtime.
     Hip,
+    /// A current llvmpipe and Zink.
+    Mesa,
+    /// A current PoCL.
+    Pocl,
 }
 
 impl Tools {
@@ -45,6 +49,8 @@ impl Tools {
             Self::Programs => "programs",
             Self::Vendors => "vendors",
             Self::Hip => "hip",
+            Self::Mesa => "mesa",
+            Self::Pocl => "pocl",
         })
     }
 

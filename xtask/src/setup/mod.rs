@@ -14,9 +14,24 @@ use gputime_tests::locate::Tools;
 use crate::shell;
 
 const DISTRIBUTION_PACKAGES: &[&str] = &[
+    "apitrace",
+    "clpeak",
+    "ffmpeg",
+    "glmark2-es2-x11",
+    "glmark2-x11",
     "libamdhip64-dev",
+    "libegl-dev",
+    "libgl-dev",
+    "libgles-dev",
+    "libopengl-dev",
     "libvulkan1",
+    "libx11-dev",
+    "mesa-opencl-icd",
+    "mesa-utils",
     "mesa-vulkan-drivers",
+    "ocl-icd-opencl-dev",
+    "piglit",
+    "pocl-opencl-icd",
     "vulkan-tools",
     "vulkan-validationlayers",
     "xvfb",
@@ -25,9 +40,16 @@ const DISTRIBUTION_PACKAGES: &[&str] = &[
 /// Tests parse the output of some of these, and a new linter brings new rules: hence the versions.
 fn packages(tools: Tools) -> &'static [&'static str] {
     match tools {
-        Tools::Python => {
-            &["py-rattler~=0.30.0", "ruff~=0.17.8", "mypy~=2.5", "wgpu~=0.33.0", "gguf~=0.19.0"]
-        }
+        Tools::Python => &[
+            "py-rattler~=0.30.0",
+            "ruff~=0.17.8",
+            "mypy~=2.5",
+            "wgpu~=0.33.0",
+            "gguf~=0.19.0",
+            "pyopencl~=2026.1",
+            "tinygrad~=0.14.0",
+            "moderngl~=5.13",
+        ],
         Tools::Vulkan => {
             &["mesa-lavapipe 26.2.*", "libvulkan-loader 1.4.*", "vulkan-validation-layers 1.4.*"]
         }
@@ -37,10 +59,13 @@ fn packages(tools: Tools) -> &'static [&'static str] {
             "nvidia-cuda-crt==13.0.88",
             "nvidia-cuda-runtime==13.0.96",
             "nvidia-cuda-cupti==13.0.85",
+            "nvidia-cuda-opencl==13.0.85",
             "nvidia-nvtx==13.0.85",
             "triton==3.6.0",
         ],
         Tools::Hip => &["hip-runtime-amd 6.3.*"],
+        Tools::Mesa => &["mesalib 26.2.*", "libegl", "libgl", "libgles", "libopengl"],
+        Tools::Pocl => &["pocl-cpu 7.1.*"],
     }
 }
 
@@ -51,7 +76,9 @@ pub type DriverVariables = Vec<(&'static str, OsString)>;
 pub fn everything() -> Result<()> {
     apt::install(DISTRIBUTION_PACKAGES)?;
     software_driver()?;
-    [Tools::Programs, Tools::Vendors, Tools::Hip].into_iter().try_for_each(install)
+    [Tools::Programs, Tools::Vendors, Tools::Hip, Tools::Mesa, Tools::Pocl]
+        .into_iter()
+        .try_for_each(install)
 }
 
 /// The machine's GPU if Vulkan can use it, or else a software driver.
