@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use gputime_trace::{Kind, ProgramId, QueueId, Site, SiteId, SizeClass};
+use gputime_trace::{Api, Kind, ProgramId, QueueId, Site, SiteId, SizeClass};
 use rustc_hash::FxHashMap;
 
 use crate::estimate::{Guess, Pool, Stratum, Total};
@@ -85,7 +85,7 @@ fn guesses(scan: &Scan) -> Vec<Option<Guess>> {
         }
     }
     let guess = |kin, pool: &Pool| match kin {
-        Kin::Site(site) if is_stream_kernel(&catalog.sites[&site]) => pool.guess_for_gated_kernel(),
+        Kin::Site(site) if is_gated_kernel(&catalog.sites[&site]) => pool.guess_for_gated_kernel(),
         _ => pool.guess(),
     };
     let own = |kin| guess(kin, pools.get(&kin)?);
@@ -119,12 +119,13 @@ fn guesses(scan: &Scan) -> Vec<Option<Guess>> {
     all.iter().map(|(role, _)| borrowed(role)).collect()
 }
 
-fn is_stream_kernel(site: &Site) -> bool {
-    site.api.has_streams() && site.kind == Kind::Dispatch
+fn is_gated_kernel(site: &Site) -> bool {
+    matches!(site.api, Api::Cuda | Api::Hip) && site.kind == Kind::Dispatch
 }
 
+/// Of an API in which small ones may have no time.
 pub fn is_stream_transfer(site: &Site) -> bool {
-    site.api.has_streams() && matches!(site.kind, Kind::Copy | Kind::Clear)
+    matches!(site.api, Api::Cuda | Api::Hip) && matches!(site.kind, Kind::Copy | Kind::Clear)
 }
 
 /// The ratio of sizes within one class, or in two that are neighbours.

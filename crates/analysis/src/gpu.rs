@@ -25,7 +25,7 @@ pub struct Gpu {
     pub summary: DeviceSummary,
     /// On the wall clock.
     pub active: Option<Range<u64>>,
-    /// The busy time of each queue that was timed, and of all queues together.
+    /// The least busy time of each queue that was timed, and the busy time of all together.
     pub queues: Vec<Estimate>,
     pub busy: Total,
     /// Submissions and direct commands, and those that have no time and may have been long.
@@ -102,14 +102,16 @@ impl Gpu {
     }
 
     fn judge_streams(&self, steady: &Steady, run_start: u64) -> Verdict {
-        let busiest_ns = steady.busy_ns.iter().copied().fold(0.0, f64::max);
         let busy_ns: f64 = steady.busy_ns.iter().sum();
         let (cause, cause_ns) = cause_of_idling(steady, busy_ns);
         // A host that waits for longer than the GPU seems busy may be waiting for untimed work.
         let hides_work = self.untimed > 0 && matches!(cause, Bound::Wait | Bound::Copy);
         let sum = self.bounded_sum().filter(|_| !hides_work);
         let percent = |ns| percent(ns, steady.span_ns);
-        let best = Bounds { least: percent(busiest_ns), most: sum.map(|_| percent(busy_ns)) };
+        let best = Bounds {
+            least: percent(steady.busiest_in_order_ns),
+            most: sum.map(|_| percent(busy_ns)),
+        };
         // The steady part is taken to be as uncertain as the whole.
         let busiest = self.queues.iter().max_by(|a, b| a.total_ns.total_cmp(&b.total_ns));
         let widened = Bounds {

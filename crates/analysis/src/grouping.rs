@@ -99,7 +99,12 @@ impl Grouping<'_> {
         if query.has(Dimension::Name) {
             row.add_symbol(catalog.site_name(site).symbol.as_ref());
             if let Some(launch) = catalog.launches.get(&site) {
-                row.add_launches(launch, count, has_time.then(|| total.value_ns()));
+                row.add_launches(
+                    catalog.sites[&site].api,
+                    launch,
+                    count,
+                    has_time.then(|| total.value_ns()),
+                );
             }
         }
     }

@@ -20,6 +20,7 @@ mod scan;
 mod settle;
 mod shares;
 mod steady;
+mod waits;
 
 pub use files::{Error, analyse, is_trace_file};
 pub use histogram::Histogram;

@@ -34,7 +34,7 @@ impl Field for String {}
 impl Field for Group {}
 impl Field for Shape {}
 impl Field for Bound {}
-impl Field for [u32; 3] {}
+
 impl Field for bool {}
 impl Field for u32 {}
 impl Field for u64 {}
@@ -127,6 +127,12 @@ sparse! {
         total_ns_high: Option<u64>,
         median_ns: Option<u64>,
         p99_ns: Option<u64>,
+        /// Those two are as the program's own markers would read, and keep the markers' cost.
+        median_is_reading: Option<bool>,
+        /// In OpenCL: from queued to submitted, from submitted to started, and both together.
+        queued_median_ns: Option<u64>,
+        submitted_median_ns: Option<u64>,
+        wait_median_ns: Option<u64>,
         provisional: bool,
         /// Most of its draws are shorter than a marker, so its median is their mean, from their pass.
         below_resolution: bool,
@@ -161,13 +167,16 @@ sparse! {
     }
 
     Shape {
-        grid: [u32; 3],
-        block: [u32; 3],
+        grid: Option<[u64; 3]>,
+        block: Option<[u64; 3]>,
+        /// In OpenCL, in place of those. The local size is absent if the driver chose it.
+        global_size: Option<[u64; 3]>,
+        local_size: Option<[u64; 3]>,
         /// It stands for several shapes of like size, and is the first of them.
         varies: bool,
         registers: Option<u32>,
         static_shared_bytes: Option<u32>,
-        dynamic_shared_bytes: u32,
+        dynamic_shared_bytes: Option<u32>,
         /// Theoretical, from 0 to 1.
         occupancy: Option<f64>,
     }
@@ -231,6 +240,8 @@ sparse! {
         busy_ns: Option<u64>,
         /// The GPU's clock was placed on the host's by bounds alone. Durations are not affected.
         approximate_starts: bool,
+        /// Its commands may run together, so `busy_ns` is only an upper bound.
+        out_of_order: bool,
         /// Why it is only counted.
         untimed: Option<String>,
     }
@@ -332,7 +343,7 @@ sparse! {
 impl Shape {
     /// For each block.
     pub fn shared_bytes(&self) -> Option<u64> {
-        Some(u64::from(self.static_shared_bytes?) + u64::from(self.dynamic_shared_bytes))
+        Some(u64::from(self.static_shared_bytes?) + u64::from(self.dynamic_shared_bytes?))
     }
 }
 

@@ -2,11 +2,12 @@
 
 use std::cmp::Reverse;
 
-use gputime_trace::Launch;
+use gputime_trace::{Api, Launch};
 
 use crate::estimate::Total;
 use crate::report::{decimal, whole_ns};
 use crate::scan::{Series, add};
+use crate::waits::Waits;
 use crate::{Group, Histogram, Launches, Row, Shape};
 
 /// A row lists this many of its launch shapes.
@@ -20,6 +21,8 @@ pub struct Timed {
     histogram: Histogram,
     /// The weight in the histogram that is a mean, for want of single times.
     below_resolution: f64,
+    shows_readings: bool,
+    waits: Option<Box<Waits>>,
 }
 
 impl Timed {
@@ -29,7 +32,12 @@ impl Timed {
         // stand only for themselves.
         let stands_for = if total.borrowed_ns > 0.0 { 0 } else { series.stratum.count() };
         let weight = stands_for.max(total.timed) as f64;
-        if total.is_below_resolution() && total.timed > 0 {
+        self.shows_readings |= series.shows_readings;
+        series
+            .waits
+            .iter()
+            .for_each(|waits| self.waits.get_or_insert_default().merge(waits, weight));
+        if total.is_below_resolution() && total.timed > 0 && !series.shows_readings {
             self.histogram.add(total.value_ns() / series.stratum.count().max(1) as f64, weight);
             self.below_resolution += weight;
         } else {
@@ -41,6 +49,10 @@ impl Timed {
         add(&mut self.count, other.count);
         self.total.merge(&other.total);
         self.below_resolution += other.below_resolution;
+        self.shows_readings |= other.shows_readings;
+        if let Some(waits) = &other.waits {
+            self.waits.get_or_insert_default().merge(waits, waits.weight());
+        }
         self.histogram.merge(&other.histogram, other.histogram.weight());
     }
 
@@ -108,14 +120,17 @@ impl RowSums {
         }
     }
 
-    pub fn add_launches(&mut self, launch: &Launch, count: u64, ns: Option<f64>) {
+    pub fn add_launches(&mut self, api: Api, launch: &Launch, count: u64, ns: Option<f64>) {
+        let (is_range, block) = (api == Api::OpenCl, launch.block.map(u64::from));
         let shape = Shape {
-            grid: launch.grid,
-            block: launch.block,
+            grid: (!is_range).then_some(launch.grid),
+            block: (!is_range).then_some(block),
+            global_size: is_range.then_some(launch.grid),
+            local_size: (is_range && block != [0; 3]).then_some(block),
             varies: launch.varies,
             registers: launch.registers,
             static_shared_bytes: launch.static_shared_bytes,
-            dynamic_shared_bytes: launch.dynamic_shared_bytes,
+            dynamic_shared_bytes: (!is_range).then_some(launch.dynamic_shared_bytes),
             occupancy: launch.occupancy.map(decimal),
         };
         self.merge_launches(Launches { shape, count, total_ns: ns.map(whole_ns) });
@@ -154,11 +169,15 @@ impl RowSums {
         let elapsed_ns = self.elapsed_ns.filter(|_| estimate.is_some() && busy_ns > 0.0);
         let nonzero = |value: u64| (value > 0).then_some(value);
         let shapes = self.launches.len() as u64;
-        self.launches.sort_by_key(|one| (Reverse((one.total_ns, one.count)), one.shape.grid));
+        self.launches.sort_by_key(|one| {
+            (Reverse((one.total_ns, one.count)), one.shape.grid.or(one.shape.global_size))
+        });
         self.launches.truncate(SHAPES_LISTED);
         if estimate.is_none() {
             self.launches.iter_mut().for_each(|launches| launches.total_ns = None);
         }
+        let [queued_median_ns, submitted_median_ns, wait_median_ns] =
+            self.work.waits.as_ref().map(|waits| waits.medians_ns()).unwrap_or_default();
         Row {
             group,
             symbol: self.symbol,
@@ -171,6 +190,10 @@ impl RowSums {
             total_ns_high: estimate.map(|estimate| whole_ns(estimate.high_ns)),
             median_ns: self.work.quantile_ns(0.5),
             p99_ns: self.work.quantile_ns(0.99),
+            queued_median_ns,
+            submitted_median_ns,
+            wait_median_ns,
+            median_is_reading: self.work.shows_readings.then_some(true),
             provisional: estimate.is_some_and(|estimate| estimate.provisional),
             below_resolution: self.work.below_resolution > self.work.histogram.weight() / 2.0,
             borrowed_ns: nonzero(whole_ns(total.borrowed_ns)),

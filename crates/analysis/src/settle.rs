@@ -4,7 +4,7 @@ use gputime_trace::{Process, QueueId};
 use rustc_hash::FxHashMap;
 
 use crate::context::Context;
-use crate::estimate::Total;
+use crate::estimate::{Estimate, Total};
 use crate::gpu::Gpu;
 use crate::grouping::Grouping;
 use crate::hints::label_hint;
@@ -80,15 +80,19 @@ impl Settler<'_> {
                 family: queue.family,
                 index: queue.index,
                 submissions: work.submissions,
-                direct_commands: catalog.is_stream(id).then_some(work.direct_commands),
+                direct_commands: (catalog.is_stream(id) || work.direct_commands > 0)
+                    .then_some(work.direct_commands),
                 busy_ns: estimate.map(|estimate| whole_ns(estimate.total_ns)),
                 approximate_starts: state.approximate_starts,
+                out_of_order: state.out_of_order,
                 untimed: queue.untimed.clone(),
             });
             // A frame's last kernels may be followed by idle time that is still the frame's.
             let mut active = Some(active.clone());
             let frames = self.scan.chosen_frames().filter(|_| catalog.is_stream(id));
             frames.into_iter().for_each(|frames| cover(&mut active, frames));
+            // Commands that may all have run together set no lower bound.
+            let least = |busy| if state.out_of_order { Estimate::default() } else { busy };
             partial.add_gpu(Gpu {
                 summary: DeviceSummary {
                     api: device.api.name(),
@@ -100,7 +104,7 @@ impl Settler<'_> {
                     ..DeviceSummary::default()
                 },
                 active: active.map(|span| self.unix_ns(span.start)..self.unix_ns(span.end)),
-                queues: estimate.into_iter().collect(),
+                queues: estimate.map(least).into_iter().collect(),
                 busy: *total,
                 launches: work.submissions.saturating_add(work.direct_commands),
                 untimed: total

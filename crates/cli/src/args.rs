@@ -57,8 +57,8 @@ pub struct Settings {
     #[arg(long, value_name = "API,...", value_delimiter = ',')]
     #[arg(value_parser = one_of(Api::ALL, Api::name))]
     pub api: Vec<Api>,
-    /// End a frame at each NVTX or ROCTx range or mark, or kernel, of this name; a last * stands
-    /// for any text
+    /// End a frame at each kernel, NVTX or ROCTx range or mark, or OpenGL debug group of this name;
+    /// a last * stands for any text
     #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     pub frame_marker: Option<String>,
     /// Record from this frame on; the first is 0

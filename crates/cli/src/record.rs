@@ -88,7 +88,7 @@ fn summarise(trace: &TraceDir, settings: &Settings, ending: &Ending) {
 
 fn unmet_marker(marker: &str) -> String {
     format!(
-        "had no range, mark or kernel named {}. To see their names, record without --start and \
+        "had no range, mark, debug group or kernel named {}. To see their names, record without --start and \
          report --by label,name; a last * stands for any text",
         shell_word(marker)
     )

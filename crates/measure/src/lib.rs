@@ -5,6 +5,7 @@
 
 pub mod cuda;
 pub mod hip;
+pub mod opencl;
 pub mod stream;
 #[doc(hidden)]
 pub mod sync;

@@ -3,7 +3,8 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::os::interpose::{self, Hook, Library, notifying_hooks};
+use crate::os::hook::{Hook, notifying_hooks};
+use crate::os::interpose::{self, Library};
 use crate::session;
 
 const EXITS: &[Hook] = notifying_hooks!(session::before_exit: "_exit", "_Exit");

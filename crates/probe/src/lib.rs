@@ -11,6 +11,7 @@ mod handle_map;
 mod inbox;
 mod options;
 mod os;
+mod per_session;
 mod preload;
 pub mod sampler;
 mod session;
@@ -20,10 +21,8 @@ mod tally;
 mod vulkan;
 mod work;
 
-/// The name and argument sizes of each CUDA, HIP and ROCTx hook, to check against the headers.
+/// The name and argument sizes of each preloaded hook, to check against the headers.
 pub fn hook_signatures() -> impl Iterator<Item = (&'static str, &'static [usize])> {
-    let libraries =
-        [&stream::cuda::LIBRARY, &stream::hip::LIBRARY, &stream::ranges::roctx::CLASSIC];
-    let hooks = libraries.into_iter().flat_map(os::interpose::Library::hooks);
+    let hooks = preload::WATCHED.iter().flat_map(|(library, _)| library.hooks());
     hooks.filter_map(|hook| Some((hook.name, hook.argument_sizes?)))
 }

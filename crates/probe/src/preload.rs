@@ -8,20 +8,23 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 use gputime_trace::Api;
 
 use crate::arguments::bytes_of;
-use crate::options;
+
 use crate::os::elf::each_object;
-use crate::os::interpose::{self, Library, tail_jump};
-use crate::stream::{cuda, hip, ranges, tracing};
+use crate::os::hook::{Caught, tail_jump};
+use crate::os::interpose::{self, Library, Miss};
+use crate::stream::thread::Inside;
+use crate::stream::{cuda, hip, opencl, ranges, tracing};
+use crate::{options, per_session};
 
 /// How many objects had been loaded when we last looked.
 static LOADS_SEEN: AtomicU64 = AtomicU64::new(0);
 
-static WATCHED: [(&Library, Api); 5] = [
+pub static WATCHED: [(&Library, Api); 5] = [
     (&cuda::LIBRARY, Api::Cuda),
     (&tracing::CUPTI, Api::Cuda),
     (&hip::LIBRARY, Api::Hip),
-    (&ranges::roctx::CLASSIC, Api::Hip),
-    (&ranges::roctx::SDK, Api::Hip),
+    (&ranges::roctx::LIBRARY, Api::Hip),
+    (&opencl::LIBRARY, Api::OpenCl),
 ];
 
 /// The start-up code of every shared object calls this if it exists, ahead of its constructors.
@@ -51,7 +54,8 @@ extern "C" fn before_dlsym(_: *mut c_void, name: *const c_char) -> usize {
     let name = unsafe { bytes_of(name) };
     // Allocators and sanitizers look up symbols before anything else may run.
     let after = |start: &str| name.strip_prefix(start.as_bytes()).and_then(<[u8]>::first);
-    if ["cu", "cupti", "hip", "roctx"].into_iter().filter_map(after).any(u8::is_ascii_uppercase) {
+    let starts = ["cu", "cupti", "hip", "roctx", "cl", "gl", "egl"];
+    if starts.into_iter().filter_map(after).any(u8::is_ascii_uppercase) {
         look_without_unwinding();
     }
     next_dlsym()
@@ -89,10 +93,28 @@ fn look_for_libraries() {
 
 fn attach() {
     for &(library, api) in WATCHED.iter().filter(|(_, api)| options::records(*api)) {
-        if let Err(miss) = library.attach() {
-            crate::stream::note_miss(library, api, miss);
+        match library.attach() {
+            // Under WSL, the libcuda that programs call loads a second one.
+            Err(Miss::TooManyCopies) if api == Api::Cuda => {}
+            Err(miss) => per_session::note_miss(api, miss),
+            Ok(()) => {}
         }
     }
+}
+
+/// For an API's own way to look a function up. What one hooked call looks up for itself stays bare.
+pub fn hook_lookup(library: &Library, api: Api, call: Caught<usize>, name: *const c_char) -> usize {
+    let (outermost, found) = (Inside::enter(), (call.pass)());
+    // SAFETY: the library has just found a function by it.
+    let hook = outermost
+        .filter(|_| found != 0)
+        .and_then(|_| library.hook_named(unsafe { bytes_of(name) }));
+    hook.map_or(found, |hook| {
+        hook.stand_in_for(found).unwrap_or_else(|| {
+            per_session::note_miss(api, Miss::TooManyCopies);
+            found
+        })
+    })
 }
 
 /// AddressSanitizer refuses to start behind a preloaded library, unless it is told that it may.

@@ -36,6 +36,8 @@ pub enum Record {
     /// same frames.
     Bytes(Counts),
     Notice(Notice),
+    QueueTraits(QueueTraits),
+    Enqueued(Enqueued),
 }
 
 macro_rules! named {
@@ -74,14 +76,16 @@ named! {
         Vulkan = "vulkan",
         Cuda = "cuda",
         Hip = "hip",
+        OpenCl = "opencl",
+        Gl = "gl",
     }
 }
 
 impl Api {
-    /// Its queues are in-order streams that take commands one by one. Such commands are in
+    /// Its queues are streams, which take commands one by one. Such commands are in
     /// [`ClassId::DIRECT`], and only the launch of a graph is a submission.
     pub fn has_streams(self) -> bool {
-        matches!(self, Self::Cuda | Self::Hip)
+        matches!(self, Self::Cuda | Self::Hip | Self::OpenCl)
     }
 }
 
@@ -99,6 +103,7 @@ named! {
         Other = "other",
         /// As `Pass`, on a stream: a graph that is timed only as a whole.
         Graph = "graph",
+        Map = "map",
     }
 }
 
@@ -173,6 +178,16 @@ pub struct Queue {
     pub untimed: Option<String>,
 }
 
+/// How a queue differs from the usual. It follows the queue's definition.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct QueueTraits {
+    pub queue: QueueId,
+    /// Its commands may run together, so their sum only bounds its busy time.
+    pub out_of_order: bool,
+    /// Its markers are those that programs use themselves, so medians keep the markers' cost.
+    pub shows_readings: bool,
+}
+
 /// What a command runs: a pipeline, a set of shader objects, or a fixed operation such as a copy.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Program {
@@ -210,7 +225,8 @@ pub struct Site {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Launch {
     pub site: SiteId,
-    pub grid: [u32; 3],
+    /// In OpenCL, the global and the local work size. A local size of zeroes is the driver's choice.
+    pub grid: [u64; 3],
     pub block: [u32; 3],
     pub dynamic_shared_bytes: u32,
     /// The kernel has too many shapes for each to be a site. These are of the site's first launch.
@@ -335,6 +351,17 @@ pub struct Sample {
     pub duration: Nanos,
     /// The probability with which it was drawn, the shared draw included. Never zero.
     pub probability: f32,
+}
+
+/// More about a timed OpenCL command. It follows the [`Timings`] that hold its one sample.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Enqueued {
+    /// From queued to submitted, and from submitted to started. Absent if the driver's times are
+    /// out of order.
+    pub waits: Option<[Nanos; 2]>,
+    /// As in [`Launch`], and zeroes for a command that is no kernel.
+    pub global_size: [u64; 3],
+    pub local_size: [u32; 3],
 }
 
 /// The ends of consecutive frames: the times at which each present was called.

@@ -42,7 +42,8 @@ impl Slice {
 }
 
 /// A command's size, to a factor of two. The unit follows the kind: vertices times instances for
-/// a draw, workgroups for a dispatch or mesh draw, rays, and bytes or texels for a transfer.
+/// a draw, workgroups for a dispatch or mesh draw (work-items in OpenCL), rays, and bytes or
+/// texels for a transfer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct SizeClass(u8);
 
@@ -106,7 +107,7 @@ ids! {
 }
 
 impl ClassId {
-    /// Commands given to a stream one by one. It has no submissions: its time is theirs.
+    /// Commands given to a queue one by one. It has no submissions: its time is theirs.
     pub const DIRECT: ClassId = ClassId(u32::MAX);
 }
 

@@ -56,6 +56,8 @@ const MAX_PARTS: usize = 4;
 pub fn queue_name(queue: &Queue, api: Api) -> String {
     match given(&queue.name) {
         Some(name) => name.to_owned(),
+        None if api == Api::OpenCl => format!("queue {}", queue.index),
+        None if api == Api::Gl => format!("context {}", queue.index),
         None if api.has_streams() => format!("stream {}", queue.index),
         None => format!("{}.{}", queue.family, queue.index),
     }

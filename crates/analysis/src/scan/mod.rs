@@ -32,6 +32,8 @@ pub struct QueueState {
     /// From the first submit to the last submit or finish.
     pub active: Option<Range<u64>>,
     pub approximate_starts: bool,
+    pub out_of_order: bool,
+    shows_readings: bool,
 }
 
 pub fn cover(span: &mut Option<Range<u64>>, more: Range<u64>) {
@@ -73,6 +75,8 @@ pub struct Scan<'a> {
     pub draws: u64,
     first_started_unix_ns: u64,
     bindings: Vec<Binding>,
+    /// The row series and weight of the latest sample, if it is in the window.
+    latest_sample: Option<(usize, f64)>,
 }
 
 impl<'a> Scan<'a> {
@@ -101,6 +105,7 @@ impl<'a> Scan<'a> {
             work: 0,
             first_started_unix_ns,
             bindings: Vec::new(),
+            latest_sample: None,
             draws: 0,
         };
         while let Some(record) = reader.next_record()? {
@@ -165,6 +170,19 @@ impl<'a> Scan<'a> {
                 add(self.notices.entry(topic).or_default(), count)
             }
             Record::Completion(completion) => self.complete(completion)?,
+            Record::QueueTraits(QueueTraits { queue, out_of_order, shows_readings }) => {
+                let queue = self.queues.index(queue);
+                let state = &mut self.queues.values[queue];
+                (state.out_of_order, state.shows_readings) = (out_of_order, shows_readings);
+            }
+            Record::Enqueued(Enqueued { waits, .. }) => {
+                if let Some(((series, weight), waits)) = self.latest_sample.take().zip(waits) {
+                    self.tally.series.values[series]
+                        .waits
+                        .get_or_insert_default()
+                        .add(waits, weight);
+                }
+            }
         }
         Ok(())
     }
@@ -205,6 +223,7 @@ impl<'a> Scan<'a> {
             require(is_probability(sample.probability))?;
         }
         self.draws += 1;
+        self.latest_sample = None;
         let draw = Draw { id: self.draws, probability: timings.shared_probability.into() };
         let selected = self.selects(timings.submitted.slice(), timings.frame);
         let mut start = timings.origin.0;
@@ -213,8 +232,11 @@ impl<'a> Scan<'a> {
             let binding = &mut self.bindings[sample.key.0 as usize];
             let queue = &mut self.queues.values[binding.queue];
             let in_pass = binding.is_command() && binding.key.pass.is_some();
-            let (duration_ns, uncertainty_ns) = queue.marker_costs[usize::from(in_pass)]
-                .map_or((sample.duration.0 as f64, 0.0), |cost| cost.correct(sample.duration));
+            let cost = queue.marker_costs[usize::from(in_pass)].or(queue.marker_costs[0]);
+            let reading_ns = sample.duration.0 as f64;
+            let (duration_ns, uncertainty_ns) =
+                cost.map_or((reading_ns, 0.0), |cost| cost.correct(sample.duration));
+            let shown_ns = (queue.shows_readings && binding.is_command()).then_some(reading_ns);
             let observation =
                 Observation { duration_ns, probability: sample.probability.into(), uncertainty_ns };
             if let Some(series) = binding.lifetime {
@@ -227,15 +249,16 @@ impl<'a> Scan<'a> {
             cover(&mut queue.active, timings.submitted.0..start.saturating_add(sample.duration.0));
             let targets = binding.targets(&mut self.tally);
             for series in targets.series() {
-                self.tally.series.values[series].observe(observation, draw);
+                self.tally.series.values[series].observe(observation, draw, shown_ns);
             }
+            self.latest_sample = targets.rows[0].map(|row| (row, 1.0 / observation.probability));
             if let Some(cell) = targets.cell {
                 self.tally.cells.values[cell].samples.add(observation);
             }
             if let Some(ByFrame { sampled, .. }) = &mut self.by_frame {
                 for series in targets.rows.into_iter().flatten() {
                     let index = sampled.index((series, timings.frame));
-                    sampled.values[index].observe(observation, draw);
+                    sampled.values[index].observe(observation, draw, shown_ns);
                 }
             }
             if let Some(series) = targets.container {

@@ -7,6 +7,7 @@ use gputime_trace::{ClassId, QueueId, SiteId};
 use super::catalog::Interner;
 use crate::Histogram;
 use crate::estimate::{Draw, Observation, Pool, Stratum};
+use crate::waits::Waits;
 
 /// The submissions of one class on one queue, or the instances of one pass within them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -54,12 +55,16 @@ pub struct Series {
     pub stratum: Stratum,
     pub histogram: Histogram,
     pub bytes: u64,
+    /// The histogram has readings, with the markers' cost still in them.
+    pub shows_readings: bool,
+    pub waits: Option<Box<Waits>>,
 }
 
 impl Series {
-    pub fn observe(&mut self, sample: Observation, draw: Draw) {
+    pub fn observe(&mut self, sample: Observation, draw: Draw, reading_ns: Option<f64>) {
         self.stratum.observe(sample, draw);
-        self.histogram.add(sample.duration_ns, 1.0 / sample.probability);
+        self.histogram.add(reading_ns.unwrap_or(sample.duration_ns), 1.0 / sample.probability);
+        self.shows_readings |= reading_ns.is_some();
     }
 }
 

@@ -146,7 +146,7 @@ impl Run {
         let Subject::Command(site) = subject else { unreachable!() };
         self.records.push(Record::Launch(Launch {
             site,
-            grid: [blocks, 1, 1],
+            grid: [blocks.into(), 1, 1],
             block: [128, 1, 1],
             dynamic_shared_bytes: 1024,
             varies: false,

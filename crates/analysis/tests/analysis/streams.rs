@@ -92,7 +92,10 @@ fn shapes_are_merged_over_processes_and_listed_by_time() {
     let launches = report.rows[0].launches.as_ref().unwrap();
     assert_eq!((report.rows[0].shapes, launches.len()), (Some(20), 16));
     let first = &launches[0];
-    assert_eq!((first.shape.grid, first.count, first.total_ns), ([20, 1, 1], 2, Some(40_000)));
+    assert_eq!(
+        (first.shape.grid, first.count, first.total_ns),
+        (Some([20, 1, 1]), 2, Some(40_000))
+    );
 }
 
 #[test]

@@ -65,7 +65,7 @@ impl Probe {
         } else {
             layer::deactivate(&mut variables);
         }
-        if chosen.apis().iter().any(|api| api.has_streams()) {
+        if chosen.apis().iter().any(|&api| api != Api::Vulkan) {
             preload::activate(&self.dir, &mut variables);
         } else {
             preload::deactivate(&mut variables);

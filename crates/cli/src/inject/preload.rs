@@ -1,4 +1,4 @@
-//! Makes the dynamic loader and NVTX load the probe, which is how it reaches CUDA and HIP.
+//! Makes the dynamic loader and NVTX load the probe, which is how it reaches all but Vulkan.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;

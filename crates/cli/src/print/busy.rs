@@ -27,7 +27,10 @@ pub fn gpus(report: &Report, query: &Query, sheet: &mut Sheet) {
     bounds.dedup();
     match (hang, &bounds[..]) {
         (Some(hang), _) => sheet.entry("Verdict", &hang),
-        (None, &[bound]) => sheet.list("Try", 1, advice(bound).map(String::from)),
+        (None, &[bound]) => {
+            let has_graphs = report.devices.iter().any(|device| device.api != "opencl");
+            sheet.list("Try", 1, advice(bound, has_graphs).map(String::from))
+        }
         _ => {}
     }
 }
@@ -52,7 +55,11 @@ fn busy(device: &DeviceSummary, busy_ns: Option<u64>, is_whole_run: bool) -> Str
     let part = match device.busy_pct_max {
         Some(most) if most.round() == least.round() => format!("{least:.0}%"),
         Some(most) => {
-            let queues = if on_streams { "streams" } else { "queues" };
+            let queues = match device.api {
+                "opencl" => "commands",
+                _ if on_streams => "streams",
+                _ => "queues",
+            };
             format!("{least:.0}% to {most:.0}% ({queues} can overlap)")
         }
         None => format!("at least {least:.0}%"),
@@ -79,10 +86,13 @@ fn hang(report: &Report) -> Option<String> {
     })
 }
 
-fn advice(bound: Bound) -> Option<&'static str> {
+fn advice(bound: Bound, has_graphs: bool) -> Option<&'static str> {
     Some(match bound {
         Bound::Gpu => "speeding up the top rows",
         Bound::Both => "speeding up the top rows, and launching or synchronising less often",
+        Bound::Launch if !has_graphs => {
+            "fusion or larger batches; faster kernels alone will not help"
+        }
         Bound::Launch => "graphs, fusion or larger batches; faster kernels alone will not help",
         Bound::Wait => "reading results less often; check that no other process uses the GPU",
         Bound::Copy => "pinned memory and asynchronous copies",

@@ -25,8 +25,16 @@ const FIGURES: &[&str] = &[
 ];
 
 /// Of the launch shape that took the most time.
-const SHAPE: &[&str] =
-    &["grid", "block", "registers", "static_shared_bytes", "dynamic_shared_bytes", "occupancy"];
+const SHAPE: &[&str] = &[
+    "grid",
+    "block",
+    "registers",
+    "static_shared_bytes",
+    "dynamic_shared_bytes",
+    "occupancy",
+    "global_size",
+    "local_size",
+];
 
 pub fn json(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let text = serde_json::to_string_pretty(report)?;
@@ -52,7 +60,13 @@ pub fn csv(report: &Report, query: &Query, out: &mut dyn Write) -> io::Result<()
     }
     columns.extend(query.rows_hold_submissions().then_some("busy_ns"));
     columns.extend(query.has(Dimension::Frame).then_some("frame_ns"));
-    columns.extend(["bytes", "gb_per_s"]);
+    columns.extend([
+        "bytes",
+        "gb_per_s",
+        "queued_median_ns",
+        "submitted_median_ns",
+        "wait_median_ns",
+    ]);
     columns.extend(query.has(Dimension::Queue).then_some("uuid"));
     if query.has(Dimension::Name) {
         columns.extend(["symbol", "shapes"].iter().chain(SHAPE));

@@ -66,8 +66,9 @@ pub fn caveats(report: &Report, query: &Query, sheet: &mut Sheet) {
         ));
     }
     if let left_out @ 1.. = unsampled.fold(0, u64::saturating_add).saturating_sub(small) {
+        let is_only_counted = report.queues.iter().all(|queue| queue.untimed.is_some());
         let remedy = match query.by[..] {
-            _ if !report.in_flight.is_empty() => "",
+            _ if !report.in_flight.is_empty() || is_only_counted => "",
             [Dimension::Name] => "; run for longer, or raise --budget",
             _ => "; group by less, or raise --budget",
         };
@@ -93,8 +94,8 @@ pub fn caveats(report: &Report, query: &Query, sheet: &mut Sheet) {
     });
     sheet.list("Notice", 5, notices);
     let untimed = report.queues.iter().filter_map(|queue| {
-        let (name, reason) = (shorten(&queue.name, 30), queue.untimed.as_ref()?);
-        Some(format!("queue {name} of pid {} is only counted: {reason}", queue.pid))
+        let reason = queue.untimed.as_ref()?;
+        Some(format!("{} of pid {} is only counted: {reason}", queue_title(&queue.name), queue.pid))
     });
     sheet.list("Untimed", 3, untimed);
     sheet.text += &missing_data(report);
@@ -117,6 +118,11 @@ fn uneven_kernel(row: &Row) -> Option<String> {
             duration(mean)
         )
     })
+}
+
+fn queue_title(name: &str) -> String {
+    let says_what_it_is = name.starts_with("queue ") || name.starts_with("context ");
+    format!("{}{}", if says_what_it_is { "" } else { "queue " }, shorten(name, 30))
 }
 
 fn kernel_name(name: &str, is_demangled: bool) -> String {
@@ -162,9 +168,9 @@ fn in_flight(work: &InFlight) -> String {
     if unnamed > 0 || parts.is_empty() {
         parts.push(counted(unnamed, if parts.is_empty() { "command" } else { "other command" }));
     }
-    let (queue, at) = (shorten(&work.queue, 30), duration(work.submitted_ns));
+    let (queue, at) = (queue_title(&work.queue), duration(work.submitted_ns));
     let mut line =
-        format!("{} on queue {queue} of pid {}, submitted at {at}", parts.join(", "), work.pid);
+        format!("{} on {queue} of pid {}, submitted at {at}", parts.join(", "), work.pid);
     if work.waits_on_semaphore {
         line += ", behind a semaphore";
     }

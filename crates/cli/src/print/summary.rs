@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use gputime_analysis::{Cause, Dimension, Query, Report, Row, SlowFrame};
 use gputime_trace::Api;
 
-use super::table::{is_on_stream, is_partly_timed_as_pass, is_timed_as_pass, table};
+use super::table::{
+    has_grid, has_work_sizes, is_on_stream, is_partly_timed_as_pass, is_timed_as_pass, table,
+};
 use super::text::{Sheet, counted, duration, number, prose_width, shorten, width};
 use super::{busy, notes};
 
@@ -119,12 +121,28 @@ fn rows_and_legend(
             "+ has other shapes too, which --format json lists; this one took the most time",
         ),
         (
-            table.abbreviates_launches,
+            any(|row| row.wait_median_ns.is_some()),
+            "waited: the median time from the call until the command started",
+        ),
+        (
+            any(median_is_mostly_marker),
+            "medians are as the program's own events or queries would read; totals and shares leave out what those add",
+        ),
+        (table.abbreviates_launches && any(has_work_sizes), "launch: work-items/work-group size"),
+        (
+            table.abbreviates_launches && any(has_grid),
             "launch: blocks×threads and theoretical occupancy; --by name adds registers and \
              shared memory",
         ),
     ];
     legends.iter().filter(|(applies, _)| *applies).for_each(|(_, text)| sheet.legend(text));
+}
+
+/// Where a reader who multiplies the median by the count would be surprised.
+fn median_is_mostly_marker(row: &Row) -> bool {
+    let exceeds_total =
+        |(median, total): (u64, u64)| median as f64 * row.count as f64 > 1.1 * total as f64;
+    row.median_is_reading.is_some() && row.median_ns.zip(row.total_ns).is_some_and(exceeds_total)
 }
 
 fn is_marked_provisional(row: &Row) -> bool {
@@ -204,6 +222,7 @@ fn host_calls(report: &Report, sheet: &mut Sheet) {
         "load" => "loading kernels",
         "copy" => "blocking copies",
         "allocate" => "allocating",
+        "compile" => "compiling",
         _ => call,
     };
     let parts: Vec<_> =

@@ -54,6 +54,9 @@ fn columns(query: &Query, rows: &[Row], is_narrow: bool) -> Vec<Column> {
         figure("p99", |row| row.p99_ns.map(duration)),
     ]);
     let any = |has: fn(&Row) -> bool| rows.iter().any(has);
+    if any(|row| row.wait_median_ns.is_some()) {
+        columns.push(figure("waited", |row| row.wait_median_ns.map(duration)));
+    }
     // Kernels have long names, which say what kind they are.
     let is_compact = is_narrow && rows.iter().all(is_on_stream);
     if is_compact {
@@ -65,10 +68,16 @@ fn columns(query: &Query, rows: &[Row], is_narrow: bool) -> Vec<Column> {
     if !is_narrow && any(|row| row.bytes.is_some()) {
         columns.extend([figure("bytes", |row| row.bytes.map(bytes)), figure("rate", rate)]);
     }
-    if !is_narrow && any(|row| row.launches.is_some()) {
+    if !is_narrow && any(has_work_sizes) {
         columns.extend([
-            figure("grid", |row| Some(dimensions(shape(row)?.grid) + other_shapes(row))),
-            figure("block", |row| Some(dimensions(shape(row)?.block))),
+            figure("global", |row| Some(dimensions(shape(row)?.global_size?) + other_shapes(row))),
+            figure("local", |row| shape(row)?.local_size.map(dimensions)),
+        ]);
+    }
+    if !is_narrow && any(has_grid) {
+        columns.extend([
+            figure("grid", |row| Some(dimensions(shape(row)?.grid?) + other_shapes(row))),
+            figure("block", |row| shape(row)?.block.map(dimensions)),
             figure("regs", |row| Some(shape(row)?.registers?.to_string())),
             figure("shared", |row| shape(row)?.shared_bytes().map(bytes)),
             figure("occupancy", occupancy),
@@ -118,11 +127,19 @@ pub fn shape(row: &Row) -> Option<&Shape> {
     Some(&row.launches.as_ref()?.first()?.shape)
 }
 
+pub fn has_grid(row: &Row) -> bool {
+    shape(row).is_some_and(|shape| shape.grid.is_some())
+}
+
+pub fn has_work_sizes(row: &Row) -> bool {
+    shape(row).is_some_and(|shape| shape.global_size.is_some())
+}
+
 fn other_shapes(row: &Row) -> &'static str {
     if row.shapes > Some(1) || shape(row).is_some_and(|shape| shape.varies) { "+" } else { "" }
 }
 
-fn dimensions(sizes: [u32; 3]) -> String {
+fn dimensions(sizes: [u64; 3]) -> String {
     let used = sizes.iter().rposition(|&size| size != 1).unwrap_or(0);
     sizes.map(|size| size.to_string())[..=used].join("×")
 }
@@ -137,8 +154,12 @@ fn rate(row: &Row) -> Option<String> {
 
 fn launch_or_rate(row: &Row) -> Option<String> {
     let Some(shape) = shape(row) else { return rate(row) };
-    let [blocks, threads] =
-        [shape.grid, shape.block].map(|sizes| sizes.map(u128::from).iter().product::<u128>());
+    let product = |sizes: [u64; 3]| sizes.map(u128::from).into_iter().fold(1, u128::saturating_mul);
+    if let Some(items) = shape.global_size.map(product) {
+        let group = shape.local_size.map(|local| format!("/{}", product(local)));
+        return Some(format!("{items}{}{}", group.unwrap_or_default(), other_shapes(row)));
+    }
+    let [blocks, threads] = [shape.grid?, shape.block?].map(product);
     let occupancy = occupancy(row).unwrap_or(ABSENT.into());
     Some(format!("{blocks}×{threads}{} {occupancy:>4}", other_shapes(row)))
 }
@@ -240,7 +261,7 @@ fn lay_out(columns: &[Column], rows: &[Row], width: Option<usize>) -> Table {
         }
     }
     let abbreviates_launches = has(LAUNCH_OR_RATE) && rows.iter().any(|row| row.launches.is_some());
-    let marks_other_shapes = (abbreviates_launches || has("grid"))
+    let marks_other_shapes = (abbreviates_launches || has("grid") || has("global"))
         && rows.iter().any(|row| !other_shapes(row).is_empty());
     Table { text, abbreviates_launches, marks_other_shapes, cuts_telling_parts }
 }

@@ -28,6 +28,8 @@ macro_rules! handles {
     )*};
 }
 
+pub(crate) use handles;
+
 handles! {
     /// In HIP, a device's ordinal plus one.
     Context,

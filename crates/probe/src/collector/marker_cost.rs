@@ -20,6 +20,13 @@ pub struct Estimate {
     pub uncertainty_ns: f32,
 }
 
+impl Estimate {
+    /// For a cost that was not measured in this run.
+    pub fn about(cost_ns: f32) -> Self {
+        Self { cost_ns, uncertainty_ns: DOUBT * cost_ns }
+    }
+}
+
 /// The latest readings of one kind of cost.
 #[derive(Default)]
 pub struct Readings {

@@ -32,7 +32,8 @@ type PassKey = (usize, Option<LabelId>, Option<ProgramId>, bool);
 #[derive(Default)]
 struct Definitions {
     devices: FxHashSet<DeviceId>,
-    queues: FxHashMap<QueueId, Option<String>>,
+    queues: FxHashMap<QueueId, Queue>,
+    traits: FxHashSet<QueueId>,
     programs: FxHashSet<ProgramId>,
     sites: FxHashSet<SiteId>,
     threads: FxHashMap<ThreadId, String>,
@@ -117,11 +118,17 @@ impl Segment {
         if self.defined.devices.insert(device.id) {
             self.push(Record::Device(device.clone()));
         }
-        if self.defined.queues.get(&record.id) != Some(&record.name) {
-            self.defined.queues.insert(record.id, record.name.clone());
+        if self.defined.queues.get(&record.id) != Some(record) {
+            self.defined.queues.insert(record.id, record.clone());
             self.push(Record::Queue(record.clone()));
         }
         record.id
+    }
+
+    pub fn define_traits(&mut self, traits: QueueTraits) {
+        if self.defined.traits.insert(traits.queue) {
+            self.push(Record::QueueTraits(traits));
+        }
     }
 
     pub fn name_thread(&mut self, thread: Thread) {

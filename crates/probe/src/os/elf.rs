@@ -142,13 +142,9 @@ impl Object<'_> {
         })
     }
 
-    /// Makes every later lookup of the export find `address`. Returns whether that was allowed.
-    ///
-    /// # Safety
-    /// `address` must be a function that can stand in for it.
-    pub unsafe fn repoint_export(&self, export: &Export, address: usize) -> bool {
-        // SAFETY: the loader adds the base to this word, and the caller vouches for the sum.
-        unsafe { self.overwrite(export.value, address.wrapping_sub(self.base())) }
+    /// For changing its tables. Their pages are protected again when the result is dropped.
+    pub fn unseal(&self) -> Unsealed<'_> {
+        Unsealed { object: self, opened: Vec::new() }
     }
 
     /// Replaces the addresses of other objects' symbols that the loader has stored in this one.
@@ -164,6 +160,7 @@ impl Object<'_> {
             None => &[],
         };
         let data = table(DT_RELA, DT_RELASZ).iter().skip(self.value(DT_RELACOUNT).unwrap_or(0));
+        let mut unsealed = self.unseal();
         for relocation in data.chain(table(DT_JMPREL, DT_PLTRELSZ)) {
             let slot = self.base() + relocation.offset as usize;
             if ADDRESSES.contains(&(relocation.info & 0xFFFF_FFFF))
@@ -172,32 +169,62 @@ impl Object<'_> {
                 && let Some(address) = replacement(unsafe { ptr::read_volatile(slot as *const _) })
             {
                 // SAFETY: the caller vouches for the replacement.
-                unsafe { self.overwrite(slot, address) };
+                unsafe { unsealed.overwrite(slot, address) };
             }
         }
     }
+}
 
-    /// Writes a word, and leaves its page protected as the loader left it.
-    unsafe fn overwrite(&self, at: usize, value: usize) -> bool {
-        let Some(flags) = self.segment_at(at, libc::PT_LOAD) else { return false };
-        // SAFETY: it has no preconditions.
-        let page_size = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
-        let page_of = |address: usize| address & !(page_size - 1);
-        let mut sealed = self.segments(libc::PT_GNU_RELRO);
+pub struct Unsealed<'a> {
+    object: &'a Object<'a>,
+    /// The pages that were made writable, each with its usual protection.
+    opened: Vec<(usize, c_int)>,
+}
+
+fn page_size() -> usize {
+    // SAFETY: it has no preconditions.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
+}
+
+impl Unsealed<'_> {
+    /// Makes every later lookup of the export find `address`. Returns whether that was allowed.
+    ///
+    /// # Safety
+    /// `address` must be a function that can stand in for it.
+    pub unsafe fn repoint_export(&mut self, export: &Export, address: usize) -> bool {
+        // SAFETY: the loader adds the base to this word, and the caller vouches for the sum.
+        unsafe { self.overwrite(export.value, address.wrapping_sub(self.object.base())) }
+    }
+
+    unsafe fn overwrite(&mut self, at: usize, value: usize) -> bool {
+        let Some(flags) = self.object.segment_at(at, libc::PT_LOAD) else { return false };
+        let page_of = |address: usize| address & !(page_size() - 1);
+        let mut sealed = self.object.segments(libc::PT_GNU_RELRO);
         let writable = flags & libc::PF_W != 0
             && !sealed.any(|(all, _)| (page_of(all.start)..page_of(all.end)).contains(&at));
         let usual = libc::PROT_READ | if flags & libc::PF_X != 0 { libc::PROT_EXEC } else { 0 };
-        // SAFETY: the page is this object's, and the caller vouches for the word.
-        unsafe {
-            let protect = |to| libc::mprotect(page_of(at) as *mut c_void, page_size, to) == 0;
-            let allowed = writable || protect(usual | libc::PROT_WRITE);
-            if allowed {
-                AtomicUsize::from_ptr(at as *mut usize).store(value, Ordering::Release);
+        let page = (page_of(at), usual);
+        if !writable && !self.opened.contains(&page) {
+            // SAFETY: the page is this object's.
+            if unsafe {
+                libc::mprotect(page.0 as *mut c_void, page_size(), usual | libc::PROT_WRITE)
+            } != 0
+            {
+                return false;
             }
-            if !writable {
-                protect(usual);
-            }
-            allowed
+            self.opened.push(page);
+        }
+        // SAFETY: the word is writable, and the caller vouches for its value.
+        unsafe { AtomicUsize::from_ptr(at as *mut usize) }.store(value, Ordering::Release);
+        true
+    }
+}
+
+impl Drop for Unsealed<'_> {
+    fn drop(&mut self) {
+        for &(page, usual) in &self.opened {
+            // SAFETY: that is how the loader left the page.
+            unsafe { libc::mprotect(page as *mut c_void, page_size(), usual) };
         }
     }
 }

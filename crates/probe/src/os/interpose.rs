@@ -5,49 +5,41 @@
 
 use std::ffi::{CStr, CString, c_void};
 use std::ops::ControlFlow::{Break, Continue};
+use std::ops::Range;
 use std::ptr::NonNull;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 use rustc_hash::FxHashMap;
 
 use super::elf::{Object, each_object};
+use super::hook::Hook;
 
-pub struct Hook {
-    pub name: &'static str,
-    pub replacement: *const (),
-    /// The library's own function, from before the hook can be called.
-    pub original: &'static AtomicUsize,
-    /// For checking against the vendor's header. Absent where the hook reads no argument.
-    pub argument_sizes: Option<&'static [usize]>,
-}
-
-// SAFETY: the pointer is to code.
-unsafe impl Sync for Hook {}
-
+/// The libraries that offer one API.
 pub struct Library {
-    /// How its soname starts.
+    /// How their sonames start.
     names: &'static [&'static str],
     hooks: &'static [&'static [Hook]],
-    /// An address in the copy that is hooked, or zero.
-    home: AtomicUsize,
 }
 
 /// Why some of a library's functions have no hook.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Miss {
-    /// Each hook has one original, so only one copy can be hooked.
-    SecondCopy,
+    /// A hook can stand in for only so many functions.
+    TooManyCopies,
     Forbidden,
 }
 
 impl Library {
     pub const fn new(names: &'static [&'static str], hooks: &'static [&'static [Hook]]) -> Self {
-        Self { names, hooks, home: AtomicUsize::new(0) }
+        Self { names, hooks }
     }
 
     pub fn hooks(&self) -> impl Iterator<Item = &'static Hook> {
         self.hooks.iter().copied().flatten()
+    }
+
+    pub fn hook_named(&self, name: &[u8]) -> Option<&'static Hook> {
+        self.hooks().find(|hook| hook.name.as_bytes() == name)
     }
 
     pub fn is(&self, object: &Object) -> bool {
@@ -56,62 +48,78 @@ impl Library {
         self.names.iter().any(|start| name.starts_with(start.as_bytes()))
     }
 
-    /// Hooks the library if it is loaded and not yet hooked. Call it within [`with_loader_idle`].
+    /// Whether the program can have reached any of its functions.
+    pub fn is_attached(&self) -> bool {
+        self.hooks().any(|hook| hook.first_original().is_some())
+    }
+
+    /// Hooks each copy that is loaded and not yet hooked. Call it within [`with_loader_idle`].
     pub fn attach(&self) -> Result<(), Miss> {
-        let (home, mut copies, mut still_hooked) = (self.home.load(Relaxed), 0, false);
-        let probe = self.hooks().next().map_or(0, |hook| hook.replacement.addr());
-        let mut ours = 0..0;
+        let (mut others, mut ours) = (Vec::new(), 0..0);
         each_object(|object| {
-            if object.holds(probe) {
+            if object.holds(loads as *const () as usize) {
                 ours = object.span();
             }
             Continue(())
         });
+        let is_hooked = |object: &Object| object.exports().any(|it| ours.contains(&it.address));
+        let (mut any_hooked, mut any_new) = (false, false);
         each_object(|object| {
-            if self.is(object) {
-                copies += 1;
-                // It may have been unloaded, and loaded again in the same place.
-                still_hooked |= object.holds(home)
-                    && object.exports().any(|export| ours.contains(&export.address));
-            }
+            let hooked = self.is(object).then(|| is_hooked(object));
+            (any_hooked, any_new) =
+                (any_hooked || hooked == Some(true), any_new || hooked == Some(false));
+            others.extend((hooked != Some(false)).then(|| object.span()));
             Continue(())
         });
-        let mut outcome = if copies > 1 { Err(Miss::SecondCopy) } else { Ok(()) };
-        if copies > 0 && !still_hooked {
+        let mut outcome = Ok(());
+        if any_new {
+            // Copies may have been unloaded, and others loaded in the same place.
+            self.free_hooks(if any_hooked { &others } else { &[] });
             each_object(|object| {
-                if !self.is(object) {
-                    return Continue(());
+                if self.is(object) && !is_hooked(object) {
+                    outcome = self.hook(object).and(outcome);
                 }
-                outcome = self.hook(object).and(outcome);
-                Break(())
+                Continue(())
             });
         }
         outcome
     }
 
+    fn free_hooks(&self, kept: &[Range<usize>]) {
+        for original in self.hooks().flat_map(|hook| hook.originals) {
+            let address = original.load(Relaxed);
+            if address != 0 && !kept.iter().any(|span| span.contains(&address)) {
+                original.store(0, Relaxed);
+            }
+        }
+    }
+
     fn hook(&self, library: &Object) -> Result<(), Miss> {
-        let hooks: FxHashMap<_, _> =
-            self.hooks().map(|hook| (hook.name.as_bytes(), hook)).collect();
+        let mut hooks: FxHashMap<_, _> =
+            self.hooks().map(|hook| (hook.name.as_bytes(), (hook, None))).collect();
         let (mut replaced, mut outcome) = (FxHashMap::default(), Ok(()));
-        self.hooks().for_each(|hook| hook.original.store(0, Relaxed));
+        let mut unsealed = library.unseal();
         for export in library.exports() {
-            let Some(hook) = hooks.get(export.name.to_bytes()) else { continue };
+            let Some((hook, first)) = hooks.get_mut(export.name.to_bytes()) else { continue };
             // Another version of the symbol may take other arguments.
-            if ![0, export.address].contains(&hook.original.load(Relaxed)) {
+            if *first.get_or_insert(export.address) != export.address {
                 continue;
             }
-            hook.original.store(export.address, Release);
-            self.home.store(export.address, Release);
-            replaced.insert(export.address, hook.replacement.addr());
+            let Some(stand_in) = hook.stand_in_for(export.address) else {
+                outcome = Err(Miss::TooManyCopies);
+                continue;
+            };
+            replaced.insert(export.address, stand_in);
             // SAFETY: a hook takes what its original does, and now knows that original.
-            if !unsafe { library.repoint_export(&export, hook.replacement.addr()) } {
+            if !unsafe { unsealed.repoint_export(&export, stand_in) } {
                 outcome = Err(Miss::Forbidden);
             }
         }
-        let (span, home) = (library.span(), self.home.load(Relaxed));
+        drop(unsealed);
+        let span = library.span();
         let replacement = |to| span.contains(&to).then(|| replaced.get(&to).copied())?;
         each_object(|object| {
-            if !object.holds(home) {
+            if !replaced.is_empty() && !object.holds(span.start) {
                 // SAFETY: as above, and the loader is idle.
                 unsafe { object.repoint_imports(replacement) };
             }
@@ -120,16 +128,22 @@ impl Library {
         outcome
     }
 
-    /// The hook that stands in for one of the library's functions.
-    pub fn hook_for(&self, original: usize) -> Option<&'static Hook> {
-        self.hooks().find(|hook| hook.original.load(Acquire) == original)
+    /// What stands in for one of the library's functions.
+    pub fn stand_in_for(&self, original: usize) -> Option<usize> {
+        let knows = |hook: &&Hook| hook.originals.iter().any(|it| it.load(Acquire) == original);
+        self.hooks().find(knows)?.stand_in_for(original)
     }
 
-    /// The hooked copy. It is never unloaded afterwards.
+    /// The first copy that was hooked. It is never unloaded afterwards.
     pub fn pin(&'static self) -> Option<Loaded> {
-        let (home, mut path) = (self.home.load(Acquire), None);
+        self.pin_at(self.hooks().find_map(Hook::first_original)?)
+    }
+
+    /// As [`Self::pin`], for the copy that holds an address.
+    pub fn pin_at(&'static self, address: usize) -> Option<Loaded> {
+        let mut path = None;
         each_object(|object| {
-            path = object.holds(home).then(|| object.path().to_owned());
+            path = (object.holds(address) && self.is(object)).then(|| object.path().to_owned());
             if path.is_some() { Break(()) } else { Continue(()) }
         });
         self.open(&path?, libc::RTLD_NOLOAD)
@@ -168,9 +182,9 @@ impl Loaded {
         let name = CString::new(name).ok()?;
         // SAFETY: the handle is never closed.
         let address = found(unsafe { libc::dlsym(self.handle.as_ptr(), name.as_ptr()) })?;
-        let hook =
-            self.library.hooks().find(|hook| hook.replacement.addr() == address.addr().get());
-        hook.map_or(Some(address), |hook| NonNull::new(hook.original.load(Acquire) as *mut _))
+        let behind =
+            self.library.hooks().find_map(|hook| hook.original_behind(address.addr().get()));
+        behind.map_or(Some(address), |original| NonNull::new(original as *mut _))
     }
 }
 
@@ -202,59 +216,3 @@ pub fn with_loader_idle(mut work: impl FnMut()) -> u64 {
         }
     }
 }
-
-/// Defines a function that calls `$before` with its own first two arguments, and then jumps to the
-/// address that this returns. The target sees all the arguments, and the real caller.
-macro_rules! tail_jump {
-    ($(#[$attribute:meta])* $name:ident, $before:path) => {
-        $(#[$attribute])*
-        #[unsafe(naked)]
-        unsafe extern "C" fn $name() {
-            #[cfg(target_arch = "x86_64")]
-            std::arch::naked_asm!(
-                ".cfi_startproc",
-                "push rdi", "push rsi", "push rdx", "push rcx", "push r8", "push r9", "push rax",
-                ".cfi_adjust_cfa_offset 56",
-                "call {}",
-                "mov r11, rax",
-                "pop rax", "pop r9", "pop r8", "pop rcx", "pop rdx", "pop rsi", "pop rdi",
-                ".cfi_adjust_cfa_offset -56",
-                "jmp r11",
-                ".cfi_endproc",
-                sym $before,
-            );
-            #[cfg(target_arch = "aarch64")]
-            std::arch::naked_asm!(
-                "stp x29, x30, [sp, #-80]!", "mov x29, sp",
-                "stp x0, x1, [sp, #16]", "stp x2, x3, [sp, #32]",
-                "stp x4, x5, [sp, #48]", "stp x6, x7, [sp, #64]",
-                "bl {}",
-                "mov x16, x0",
-                "ldp x0, x1, [sp, #16]", "ldp x2, x3, [sp, #32]",
-                "ldp x4, x5, [sp, #48]", "ldp x6, x7, [sp, #64]",
-                "ldp x29, x30, [sp], #80",
-                "br x16",
-                sym $before,
-            );
-        }
-    };
-}
-pub(crate) use tail_jump;
-
-/// Hooks that only call `$notify` first, whatever their arguments are.
-macro_rules! notifying_hooks {
-    ($notify:path: $($name:literal),*) => {
-        &[$({
-            use std::sync::atomic::{AtomicUsize, Ordering};
-            static ORIGINAL: AtomicUsize = AtomicUsize::new(0);
-            extern "C" fn before() -> usize {
-                $notify();
-                ORIGINAL.load(Ordering::Acquire)
-            }
-            $crate::os::interpose::tail_jump!(hook, before);
-            let replacement = hook as *const ();
-            $crate::os::interpose::Hook { name: $name, replacement, original: &ORIGINAL, argument_sizes: None }
-        }),*]
-    };
-}
-pub(crate) use notifying_hooks;

@@ -2,6 +2,7 @@
 
 pub mod elf;
 mod fork_local;
+pub mod hook;
 pub mod interpose;
 
 use std::ffi::{CStr, c_void};

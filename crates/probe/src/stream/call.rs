@@ -12,37 +12,24 @@ use super::thread::Inside;
 
 /// Defines a table of hooks. Each body has the `Call` under the name that is given first.
 macro_rules! hooks {
-    ($table:ident, |$call:ident| $($($name:ident)|+ ($($arguments:tt)*) => $body:expr;)*) => {
-        $crate::stream::call::hooks!(@table $table, $call, $([$($name)+] ($($arguments)*) $body;)*);
+    ($table:ident, $($entries:tt)*) => {
+        $crate::os::hook::hook_table!($table, $crate::stream::call::calling, $($entries)*);
     };
-    // The arguments are now one token, so they can be repeated for each name.
-    (@table $table:ident, $call:ident, $([$($name:ident)+] $arguments:tt $body:expr;)*) => {
-        pub const $table: &[$crate::os::interpose::Hook] =
-            &[$($($crate::stream::call::hooks!(@one $name, $call, $arguments, $body),)+)*];
-    };
-    (@one $name:ident, $call:ident, ($($argument:ident: $type:ty),*), $body:expr) => {{
-        use std::sync::atomic::{AtomicUsize, Ordering};
-        use gputime_measure::stream::Status;
-        type Original = unsafe extern "C-unwind" fn($($type),*) -> Status;
-        static ORIGINAL: AtomicUsize = AtomicUsize::new(0);
-        unsafe extern "C-unwind" fn hook($($argument: $type),*) -> Status {
-            // SAFETY: it is the function that the program meant to call, with its arguments.
-            let original = move || unsafe {
-                std::mem::transmute::<usize, Original>(ORIGINAL.load(Ordering::Acquire))($($argument),*)
-            };
-            let per_thread = const { $crate::stream::call::is_per_thread(stringify!($name)) };
-            let $call = $crate::stream::call::Call { slot: &super::SLOT, per_thread, original: &original };
-            $body
-        }
-        $crate::os::interpose::Hook {
-            name: stringify!($name),
-            replacement: hook as *const (),
-            original: &ORIGINAL,
-            argument_sizes: Some(&[$(size_of::<$type>()),*]),
-        }
-    }};
 }
 pub(super) use hooks;
+
+macro_rules! calling {
+    ($name:ident, $call:ident, {($($argument:ident: $type:ty),*), $body:expr}) => {
+        $crate::os::hook::hook!(one, $name($($argument: $type),*) -> gputime_measure::stream::Status, |original| {
+            // SAFETY: it is the function that the program meant to call, with its arguments.
+            let original = &move || unsafe { original($($argument),*) };
+            let per_thread = const { $crate::stream::call::is_per_thread(stringify!($name)) };
+            let $call = $crate::stream::call::Call { slot: &super::SLOT, per_thread, original };
+            $body
+        })
+    };
+}
+pub(super) use calling;
 
 /// Whether a function takes the null stream for the calling thread's own.
 pub const fn is_per_thread(name: &str) -> bool {
@@ -105,9 +92,8 @@ impl Call<'_> {
         self.recorded(|runtime, inside| {
             self.time(runtime, inside, HostCall::Wait, |recorder| {
                 let selected = stream.map(|stream| recorder.select(runtime, self.resolve(stream)));
-                let (every_stream, counted) = (selected.is_none(), recorder.counters.table.total());
-                (every_stream || selected.flatten().is_some())
-                    .then_some(Entry::Finished { every_stream, counted })
+                (selected.is_none() || selected.flatten().is_some())
+                    .then(|| recorder.finished(selected.is_none()))
             })
         })
     }
@@ -119,15 +105,12 @@ impl Call<'_> {
         kind: HostCall,
         on_success: impl FnOnce(&mut Recorder) -> Option<Entry>,
     ) -> Status {
-        let (session, start) = (runtime.session, runtime.session.now());
-        let status = self.pass();
-        session.guard(|| {
-            let (recorder, _) = inside.recorder(session)?;
-            let entry = (status == 0).then(|| on_success(recorder)).flatten();
-            recorder.note_host_time(kind, start);
-            entry.map(|entry| recorder.log.push(entry))
-        });
-        status
+        inside.time_call(
+            runtime.session,
+            kind,
+            || self.pass(),
+            |status, recorder| (status == 0).then(|| on_success(recorder)).flatten(),
+        )
     }
 
     pub fn free_memory(self) -> Status {

@@ -5,8 +5,8 @@ use gputime_trace::{Api, HostCall, Nanos};
 
 use super::call::{Call, may_mark, select_unless_capturing};
 use super::context::StreamInfo;
-use super::log::Entry;
-use super::quick::{Hit, MOST_AHEAD};
+use super::log::{Entry, Marker};
+use super::quick::Hit;
 use super::ranges::Ranges;
 use super::recorder::Recorder;
 use super::runtime::{Runtime, may_be_capturing};
@@ -30,11 +30,11 @@ impl Call<'_> {
     #[inline(always)]
     pub fn enqueue(self, stream: Stream, command: impl Into<Option<Command>>) -> Status {
         let Some(command) = command.into() else { return self.pass() };
-        if let Some(hit) = Hit::find(self.slot, self.resolve(stream), &command) {
+        if let Some(hit) = Hit::find(|local| local.key(self.slot, self.resolve(stream), &command)) {
             if hit.is_untimed() {
                 let status = self.pass();
                 if status == 0 {
-                    hit.count();
+                    hit.counter()();
                 }
                 return status;
             }
@@ -119,8 +119,7 @@ fn begin(
     let key = Key::of(command, &info.context);
     let site = recorder.site(&info.context, key);
     let (time, rate) = (runtime.session.now(), &site.site.rate);
-    let drawn_ahead = quick_key.and_then(|key| recorder.counters.take_draw(key));
-    let draw = drawn_ahead.unwrap_or_else(|| recorder.dice.roll(rate));
+    let draw = recorder.draw(quick_key, rate);
     let traced = tracing::begin_call(runtime);
     let sample = draw.filter(|_| !traced).and_then(|draw| {
         let opened = open_sample(recorder, info, stream, site, command, synchronous, time)?;
@@ -175,22 +174,13 @@ fn finish(
     if status != 0 {
         return;
     }
-    recorder.log.push(Entry::Time(time));
-    ranges.log_if_changed(&mut recorder.log);
-    if command.bytes() > 0 {
-        recorder.log.push(Entry::Bytes(command.bytes()));
-    }
-    recorder.log.push(Entry::Command(site));
+    recorder.log_command(ranges, site, command.bytes(), time);
     if let Some(key) = quick_key {
-        let in_window = recorder.in_window;
-        let ahead = |dice: &mut crate::sampler::Dice| match in_window || tracing::traces(runtime) {
-            true => dice.roll_ahead(&site.site.rate, MOST_AHEAD),
-            false => (MOST_AHEAD, None),
-        };
-        recorder.arm_counter(key, ahead);
+        let may_time = recorder.in_window || tracing::traces(runtime);
+        recorder.arm_counter(key, may_time.then_some(&site.site.rate));
     }
     match sample {
-        Some(sample) => recorder.log.push(Entry::Timed(sample)),
+        Some(sample) => recorder.log.push(Entry::Timed(Marker::Pair(sample))),
         None => tracing::end_call(runtime, recorder),
     }
     if may_block {

@@ -9,6 +9,7 @@ use rtrb::{Consumer, Producer, RingBuffer};
 
 use super::context::StreamInfo;
 use super::graphs::Plan;
+use super::opencl::{QueueRow, TimedEvent};
 use super::quick::{Snapshot, Table};
 use super::ranges::Label;
 use super::sample::Sample;
@@ -25,18 +26,30 @@ static ENTRIES: AtomicUsize = AtomicUsize::new(0);
 /// The most that one call writes, and the entry that leads to the next ring.
 const ROOM_FOR_A_CALL: usize = 16;
 
+#[derive(Clone, Copy)]
+pub enum AnyStream {
+    /// Of CUDA or HIP.
+    Compute(&'static StreamInfo),
+    OpenCl(&'static QueueRow),
+}
+
+pub enum Marker {
+    Pair(Box<Sample>),
+    Event(Box<TimedEvent>),
+}
+
 pub enum Entry {
     /// These four hold until the next of their kind.
     Time(Nanos),
     Frame(u64),
-    Stream(&'static StreamInfo),
+    Stream(AnyStream),
     Label(Option<Arc<Label>>),
     /// Of the command that follows.
     Bytes(u64),
     Command(&'static StreamSite),
     Graph(Arc<Plan>),
     /// These two are of the command or graph before: its markers, or CUPTI's number for the call.
-    Timed(Box<Sample>),
+    Timed(Marker),
     Traced(u32),
     /// From now on, the counter with this index counts commands like the one before.
     Bind(u16),

@@ -1,4 +1,5 @@
-//! CUDA and HIP. Their tables of hooks describe each call in common terms, and the rest is shared.
+//! CUDA, HIP and OpenCL. The first two have tables of hooks that describe each call in common
+//! terms, and share the rest. OpenCL shares their counting.
 //!
 //! A hook appends to its thread's [`log`], or for a repeated command only raises a [`quick`]
 //! counter. The collector reads both.
@@ -10,6 +11,7 @@ pub mod cuda;
 pub mod graphs;
 pub mod hip;
 pub mod log;
+pub mod opencl;
 pub mod quick;
 pub mod ranges;
 mod recorder;
@@ -19,5 +21,3 @@ pub mod sites;
 pub mod thread;
 pub mod tracing;
 mod watchdog;
-
-pub use runtime::note_miss;

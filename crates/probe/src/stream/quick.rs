@@ -107,6 +107,10 @@ impl Local {
         Self { epoch: Cell::new(0), table: Cell::new(ptr::null()), label: Cell::new(0) }
     }
 
+    pub fn label(&self) -> u64 {
+        self.label.get()
+    }
+
     pub fn set_label(&self, hash: u64) {
         self.label.set(hash);
     }
@@ -118,8 +122,7 @@ impl Local {
     /// `None` for a command that must always take the long way.
     #[inline(always)]
     pub fn key(&self, api: &Slot, stream: Stream, command: &Command) -> Option<u64> {
-        let pair = |low: u32, high: u32| u64::from(low) | u64::from(high) << 32;
-        let [a, b, c, d, e] = match *command {
+        let what = match *command {
             Command::Kernel(Kernel::Either(_), _) => return None,
             Command::Kernel(kernel, Shape { grid: [x, y, z], block: [i, j, k], shared_bytes }) => {
                 [kernel.handle().0 as u64, pair(x, y), pair(z, i), pair(j, k), shared_bytes.into()]
@@ -130,10 +133,21 @@ impl Local {
             }
         };
         let context = if stream.is_implicit() { api.current_context()? } else { 0 };
-        let place = mix::<0>(stream.0 as u64, context ^ (ptr::from_ref(api).addr() as u64) << 16);
-        let what = mix::<1>(a, b) ^ mix::<2>(c, d);
-        Some(mix::<3>(what ^ self.label.get(), place ^ e) | 1)
+        let api = (ptr::from_ref(api).addr() as u64) << 16;
+        Some(self.key_of([stream.0 as u64, context ^ api], what))
     }
+
+    /// From the numbers that say where a command goes, and what it is.
+    #[inline(always)]
+    pub fn key_of(&self, [stream, context]: [u64; 2], [a, b, c, d, e]: [u64; 5]) -> u64 {
+        let what = mix::<1>(a, b) ^ mix::<2>(c, d);
+        mix::<3>(what ^ self.label.get(), mix::<0>(stream, context) ^ e) | 1
+    }
+}
+
+#[inline(always)]
+pub fn pair(low: u32, high: u32) -> u64 {
+    u64::from(low) | u64::from(high) << 32
 }
 
 /// A number for the kind of memory at one end of a copy.
@@ -172,7 +186,7 @@ pub struct Hit {
 
 impl Hit {
     #[inline(always)]
-    pub fn find(api: &Slot, stream: Stream, command: &Command) -> Option<Self> {
+    pub fn find(key: impl FnOnce(&Local) -> Option<u64>) -> Option<Self> {
         let inside = Inside::enter_if_known()?;
         let local = inside.quick();
         if local.epoch.get() != epoch() {
@@ -180,13 +194,13 @@ impl Hit {
         }
         let table = local.table.get();
         // SAFETY: the epoch is zero unless the table is this thread's live one.
-        let index = unsafe { &*table }.search(local.key(api, stream, command)?).ok()?;
+        let index = unsafe { &*table }.search(key(local)?).ok()?;
         Some(Self { inside, table, index })
     }
 
     #[inline(always)]
-    fn parts(&self) -> (&Table, &Counter) {
-        // SAFETY: the table belongs to the thread's state, which `inside` holds.
+    fn parts(&self) -> (&'static Table, &'static Counter) {
+        // SAFETY: the table belongs to the thread's state, and is used only while `inside` holds it.
         let table = unsafe { &*self.table };
         (table, &table.counters[self.index % COUNTERS])
     }
@@ -197,11 +211,14 @@ impl Hit {
         counter.count.load(Relaxed) != counter.until.load(Relaxed)
     }
 
+    /// Raises the counter when it is called.
     #[inline(always)]
-    pub fn count(self) {
+    pub fn counter(&self) -> impl FnOnce() + use<> {
         let (table, counter) = self.parts();
-        counter.count.store(counter.count.load(Relaxed).wrapping_add(1), Release);
-        table.total.store(table.total.load(Relaxed) + 1, Release);
+        move || {
+            counter.count.store(counter.count.load(Relaxed).wrapping_add(1), Release);
+            table.total.store(table.total.load(Relaxed) + 1, Release);
+        }
     }
 }
 

@@ -10,12 +10,14 @@ use gputime_trace::{HostCall, Nanos, Thread, ThreadId};
 use rustc_hash::FxHashMap;
 
 use super::context::{Context, StreamInfo};
-use super::log::{self, Entry, Writer};
-use super::quick::{self, Counters};
+use super::log::{self, AnyStream, Entry, Writer};
+use super::opencl::QueueRow;
+use super::quick::{self, Counters, MOST_AHEAD};
+use super::ranges::Ranges;
 use super::runtime::Runtime;
 use super::sites::{Key, StreamSite};
 use crate::os;
-use crate::sampler::{Dice, Draw};
+use crate::sampler::{Dice, Draw, Rate};
 use crate::session::Session;
 
 /// A cache that grows past this is emptied.
@@ -49,8 +51,9 @@ pub struct Recorder {
     frame: u64,
     pub in_window: bool,
     pub samples: u64,
-    /// The one that the log last named.
+    /// The one that the log last named is one of these.
     stream: Option<(StreamKey, &'static StreamInfo)>,
+    queue: Option<&'static QueueRow>,
     streams: FxHashMap<StreamKey, &'static StreamInfo>,
     /// For CUDA and for HIP.
     sites: [FxHashMap<Key, &'static StreamSite>; 2],
@@ -73,6 +76,7 @@ impl Recorder {
             in_window: true,
             samples: 0,
             stream: None,
+            queue: None,
             streams: FxHashMap::default(),
             sites: Default::default(),
         }
@@ -119,14 +123,41 @@ impl Recorder {
         self.counters.open(local, self.epoch);
     }
 
-    /// Sees that the command that was just logged has a counter.
-    pub fn arm_counter(
+    /// Whether to time a command. That may have been drawn in advance, if it has a key.
+    pub fn draw(&mut self, key: Option<u64>, rate: &Rate) -> Option<Draw> {
+        let drawn_ahead = key.and_then(|key| self.counters.take_draw(key));
+        drawn_ahead.unwrap_or_else(|| self.dice.roll(rate))
+    }
+
+    pub fn log_command(
         &mut self,
-        key: u64,
-        draw_ahead: impl FnOnce(&mut Dice) -> (u32, Option<Draw>),
+        ranges: &mut Ranges,
+        site: &'static StreamSite,
+        bytes: u64,
+        time: Nanos,
     ) {
-        if let Some(index) = self.counters.arm(key, || draw_ahead(&mut self.dice)) {
+        self.log.push(Entry::Time(time));
+        ranges.log_if_changed(&mut self.log);
+        if bytes > 0 {
+            self.log.push(Entry::Bytes(bytes));
+        }
+        self.log.push(Entry::Command(site));
+    }
+
+    /// Sees that the command that was just logged has a counter. With no rate, none is timed.
+    pub fn arm_counter(&mut self, key: u64, rate: Option<&Rate>) {
+        let ahead =
+            || rate.map_or((MOST_AHEAD, None), |rate| self.dice.roll_ahead(rate, MOST_AHEAD));
+        if let Some(index) = self.counters.arm(key, ahead) {
             self.log.push(Entry::Bind(index));
+        }
+    }
+
+    /// Makes it the log's stream.
+    pub fn select_queue(&mut self, queue: &'static QueueRow) {
+        if !self.queue.replace(queue).is_some_and(|last| ptr::eq(last, queue)) {
+            self.stream = None;
+            self.log.push(Entry::Stream(AnyStream::OpenCl(queue)));
         }
     }
 
@@ -151,8 +182,8 @@ impl Recorder {
             let find = || runtime.context(runtime.driver.context_of(key.1).ok()?);
             Some(remember(&mut self.streams, key, runtime.driver.unseen(find)?.stream(key.1)))
         })?;
-        self.stream = Some((key, info));
-        self.log.push(Entry::Stream(info));
+        (self.stream, self.queue) = (Some((key, info)), None);
+        self.log.push(Entry::Stream(AnyStream::Compute(info)));
         Some(info)
     }
 
@@ -162,6 +193,11 @@ impl Recorder {
         let sites = &mut self.sites[usize::from(runtime.api == gputime_trace::Api::Hip)];
         let find = || runtime.driver.unseen(|| runtime.sites.site(context, key));
         sites.get(&key).copied().unwrap_or_else(|| remember(sites, key, find()))
+    }
+
+    /// For after a wait: all that the log's stream, or every stream, was given has finished.
+    pub fn finished(&self, every_stream: bool) -> Entry {
+        Entry::Finished { every_stream, counted: self.counters.table.total() }
     }
 
     pub fn note_host_time(&mut self, call: HostCall, start: Nanos) {

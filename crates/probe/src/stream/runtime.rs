@@ -2,13 +2,13 @@
 
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
-use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicU64};
+use std::sync::atomic::{AtomicPtr, AtomicU64};
 use std::sync::{Arc, OnceLock};
 use std::{env, ptr};
 
 use gputime_measure::stream::{Context as Handle, Driver};
 use gputime_measure::sync::{Mutex, RwLock};
-use gputime_trace::{Api, LossCause};
+use gputime_trace::Api;
 use rustc_hash::FxHashMap;
 
 use super::context::Context;
@@ -17,7 +17,7 @@ use super::recorder::{self, Handles};
 use super::sites::Sites;
 use super::watchdog::Watchdog;
 use super::{cuda, hip, quick, tracing};
-use crate::os::interpose::{Library, Miss};
+use crate::per_session::PerSession;
 use crate::session::Session;
 
 /// Captures begun and not ended, in either API. While there is none, no stream need be asked.
@@ -47,20 +47,14 @@ pub struct Runtime {
 /// Where an API's hooks find their runtime.
 pub struct Slot {
     pub api: Api,
-    current: AtomicPtr<Runtime>,
+    current: PerSession<Runtime>,
     /// `cuCtxGetCurrent` or `hipGetDevice`, for the quick path to call directly.
     get_current: AtomicPtr<c_void>,
-    misses: AtomicU8,
 }
 
 impl Slot {
     pub const fn new(api: Api) -> Self {
-        Self {
-            api,
-            current: AtomicPtr::new(ptr::null_mut()),
-            get_current: AtomicPtr::new(ptr::null_mut()),
-            misses: AtomicU8::new(0),
-        }
+        Self { api, current: PerSession::new(api), get_current: AtomicPtr::new(ptr::null_mut()) }
     }
 
     /// A number that tells the current context from others.
@@ -79,53 +73,13 @@ impl Slot {
     /// `None` if nothing is being recorded.
     #[inline]
     pub fn runtime(&self) -> Option<&'static Runtime> {
-        // SAFETY: runtimes are leaked.
-        let known = unsafe { self.current.load(Acquire).as_ref() };
-        known.filter(|runtime| runtime.session.is_ours()).or_else(|| self.start())
-    }
-
-    #[cold]
-    fn start(&self) -> Option<&'static Runtime> {
-        let session = Session::running()?;
-        let previous = self.current.load(Acquire);
-        // SAFETY: runtimes are leaked.
-        if let Some(known) = unsafe { previous.as_ref() }.filter(|one| one.session.is_ours()) {
-            return Some(known);
-        }
-        let runtime = session.guard(|| Runtime::new(self, session))??;
-        let runtime = ptr::from_mut(Box::leak(Box::new(runtime)));
-        if self.current.compare_exchange(previous, runtime, AcqRel, Acquire).is_ok() {
-            self.report_misses(session);
+        let started = |session: &'static Session| {
             if self.api == Api::Cuda && session.sampler.is_exhaustive() {
-                session.guard(|| tracing::start(session));
+                tracing::start(session);
             }
-        }
-        self.runtime()
-    }
-
-    fn report_misses(&self, session: &Session) {
-        let misses = self.misses.load(Relaxed);
-        for (miss, text) in [
-            (Miss::SecondCopy, "a second copy of the library"),
-            (Miss::Forbidden, "the system forbids changing the library's symbols"),
-        ] {
-            if misses & 1 << miss as u8 != 0 {
-                session.lose(LossCause::Unhooked(format!("{}: {text}", self.api.name())), 1);
-            }
-        }
-    }
-}
-
-pub fn note_miss(library: &Library, api: Api, miss: Miss) {
-    let slot = if api == Api::Cuda { &cuda::SLOT } else { &hip::SLOT };
-    // Under WSL, the libcuda that programs call loads a second one.
-    let matters = ptr::eq(library, &hip::LIBRARY) || miss == Miss::Forbidden;
-    let bit = 1 << miss as u8;
-    if matters
-        && slot.misses.fetch_or(bit, Relaxed) & bit == 0
-        && !slot.current.load(Acquire).is_null()
-    {
-        Session::current().inspect(|session| slot.report_misses(session));
+        };
+        let start = || self.current.start(|session| Runtime::new(self, session), started);
+        self.current.get().or_else(start)
     }
 }
 
@@ -151,7 +105,7 @@ impl Runtime {
             api,
             session,
             driver,
-            sites: Sites::new(),
+            sites: Sites::new(session, api),
             graphs: Graphs::default(),
             primaries: Mutex::default(),
             launches_block: blocking.iter().any(is_set),

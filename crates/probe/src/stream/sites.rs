@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32};
 
 use gputime_measure::stream::{Command, Function, Kernel, KernelInfo, Route, Shape};
 use gputime_measure::sync::Mutex;
-use gputime_trace::{Kind, Launch, ProgramId, SiteId, SizeClass};
+use gputime_trace::{Api, Kind, Launch, ProgramId, SiteId, SizeClass};
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
@@ -17,6 +17,7 @@ use super::recorder::{self, Handles};
 use crate::catalog::{Identity, Program, Site};
 use crate::options::FrameMarker;
 use crate::sampler::Mean;
+use crate::session::Session;
 
 const EXACT_SITES_PER_PROGRAM: u32 = 16;
 const MAX_NAME_BYTES: usize = 1 << 16;
@@ -49,10 +50,18 @@ impl Key {
     }
 }
 
+/// An OpenCL kernel's sizes, as [`Launch`] has them.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct WorkSizes {
+    pub global: [u64; 3],
+    pub local: [u32; 3],
+}
+
 /// What tells a program's sites apart.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Size {
     Shape(Shape),
+    Work(WorkSizes),
     Bytes(u64),
     Class(SizeClass),
 }
@@ -61,6 +70,9 @@ impl Size {
     pub fn class(self) -> SizeClass {
         match self {
             Self::Shape(shape) => SizeClass::of(shape.blocks()),
+            Self::Work(sizes) => {
+                SizeClass::of(sizes.global.into_iter().fold(1, u64::saturating_mul))
+            }
             Self::Bytes(bytes) => SizeClass::of(bytes),
             Self::Class(class) => class,
         }
@@ -134,6 +146,8 @@ struct Known {
 }
 
 pub struct Sites {
+    session: &'static Session,
+    api: Api,
     known: Mutex<Known>,
     frame_marker: Option<FrameMarker>,
 }
@@ -152,13 +166,13 @@ pub fn name_of(route: Route) -> &'static str {
 pub const FILL: &str = "fill";
 
 impl Sites {
-    pub fn new() -> Self {
-        Self { known: Mutex::default(), frame_marker: FrameMarker::get() }
+    pub fn new(session: &'static Session, api: Api) -> Self {
+        Self { session, api, known: Mutex::default(), frame_marker: FrameMarker::get() }
     }
 
     /// A new kernel is loaded into the current context.
     pub fn site(&self, context: &Context, key: Key) -> &'static StreamSite {
-        let fixed = |kind, name: &str| self.operation(context, kind, name.as_bytes(), None);
+        let fixed = |kind, name: &str| self.operation(kind, name.as_bytes(), None);
         let (operation, size) = match key {
             Key::Kernel(kernel, shape) => (self.kernel(context, kernel), Size::Shape(shape)),
             Key::Copy(route, bytes) => (fixed(Kind::Copy, name_of(route)), Size::Bytes(bytes)),
@@ -170,18 +184,12 @@ impl Sites {
             }
             _ => None,
         };
-        self.sized(context, operation, size, occupancy)
+        self.sized(operation, size, occupancy)
     }
 
-    /// For work that CUPTI saw and no hook did.
-    pub fn site_named(
-        &self,
-        context: &Context,
-        kind: Kind,
-        name: &[u8],
-        size: Size,
-    ) -> &'static StreamSite {
-        self.sized(context, self.operation(context, kind, name, None), size, || None)
+    /// For work that has no handle of CUDA's or HIP's.
+    pub fn site_named(&self, kind: Kind, name: &[u8], size: Size) -> &'static StreamSite {
+        self.sized(self.operation(kind, name, None), size, || None)
     }
 
     fn kernel(&self, context: &Context, kernel: Kernel) -> Operation {
@@ -193,28 +201,20 @@ impl Sites {
         let name = driver.kernel_name(kernel);
         let name = name.or_else(|| self.remembered_name(kernel.handle()));
         let text = name.as_deref().unwrap_or(b"(unnamed kernel)");
-        let operation = self.operation(context, Kind::Dispatch, text, Some(info));
+        let operation = self.operation(Kind::Dispatch, text, Some(info));
         self.known.lock().kernels.insert(kernel, operation);
         operation
     }
 
-    fn operation(
-        &self,
-        context: &Context,
-        kind: Kind,
-        name: &[u8],
-        info: Option<KernelInfo>,
-    ) -> Operation {
-        let (runtime, info) = (context.runtime, info.unwrap_or_default());
-        let name_hash = xxh3_64(name);
+    pub fn operation(&self, kind: Kind, name: &[u8], info: Option<KernelInfo>) -> Operation {
+        let (info, name_hash) = (info.unwrap_or_default(), xxh3_64(name));
         let numbers = [info.registers, info.static_shared_bytes].map(Option::unwrap_or_default);
-        let traits =
-            [runtime.api as u32, kind as u32, numbers[0], numbers[1]].map(u32::to_le_bytes);
+        let traits = [self.api as u32, kind as u32, numbers[0], numbers[1]].map(u32::to_le_bytes);
         let text = || String::from_utf8_lossy(&name[..name.len().min(MAX_NAME_BYTES)]);
         let key = xxh3_64_with_seed(traits.as_flattened(), name_hash);
         let is_kernel = kind == Kind::Dispatch;
         Operation {
-            program: runtime.session.catalog.shared_program(key, || Identity::named(&text())),
+            program: self.session.catalog.shared_program(key, || Identity::named(&text())),
             kind,
             info,
             name_hash,
@@ -224,9 +224,8 @@ impl Sites {
         }
     }
 
-    fn sized(
+    pub fn sized(
         &self,
-        context: &Context,
         operation: Operation,
         exact: Size,
         occupancy: impl FnOnce() -> Option<f32>,
@@ -239,24 +238,28 @@ impl Sites {
             return site;
         }
         drop(known);
-        let launch = match exact {
-            Size::Shape(shape) => Some(Launch {
-                site: SiteId(0),
-                grid: shape.grid,
-                block: shape.block,
-                dynamic_shared_bytes: shape.shared_bytes,
-                varies: !is_exact,
-                registers: operation.info.registers,
-                static_shared_bytes: operation.info.static_shared_bytes,
-                occupancy: occupancy(),
-            }),
-            _ => None,
+        let launch = |grid, block, dynamic_shared_bytes| Launch {
+            site: SiteId(0),
+            grid,
+            block,
+            dynamic_shared_bytes,
+            varies: !is_exact,
+            registers: operation.info.registers,
+            static_shared_bytes: operation.info.static_shared_bytes,
+            occupancy: occupancy(),
         };
-        let (runtime, mut known) = (context.runtime, self.known.lock());
+        let launch = match exact {
+            Size::Shape(shape) => {
+                Some(launch(shape.grid.map(u64::from), shape.block, shape.shared_bytes))
+            }
+            Size::Work(sizes) => Some(launch(sizes.global, sizes.local, 0)),
+            Size::Bytes(_) | Size::Class(_) => None,
+        };
+        let mut known = self.known.lock();
         *known.exact_sites.entry(program.id).or_default() += 1;
         known.sites.entry((program.id, size)).or_insert_with(|| {
-            let catalog = &runtime.session.catalog;
-            let site = catalog.new_site(runtime.api, operation.kind, program, size.class(), launch);
+            let catalog = &self.session.catalog;
+            let site = catalog.new_site(self.api, operation.kind, program, size.class(), launch);
             let (lower_bound_ns, backoff) = Default::default();
             Box::leak(Box::new(StreamSite { site, operation, size, lower_bound_ns, backoff }))
         })

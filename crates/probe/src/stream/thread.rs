@@ -5,9 +5,9 @@ use std::ffi::c_void;
 use std::ops::{Deref, DerefMut};
 use std::ptr::{self, NonNull};
 
-use gputime_trace::LossCause;
+use gputime_trace::{HostCall, LossCause};
 
-use super::log::Writer;
+use super::log::{Entry, Writer};
 use super::quick;
 use super::ranges::Ranges;
 use super::recorder::Recorder;
@@ -53,6 +53,21 @@ extern "C" fn free_state(_: *mut c_void) {
 /// Hooks will pass all of this thread's calls straight on.
 pub fn ignore_this_thread() {
     local().state.set(BUSY);
+}
+
+/// Runs a callback of the program's. Its calls are its own, even if a hooked call is running it.
+pub fn as_program(callback: impl FnOnce()) {
+    if local().state.get() != BUSY {
+        return callback();
+    }
+    let label = local().quick.label();
+    local().state.set(ptr::null_mut());
+    local().quick.close();
+    set_label(0);
+    callback();
+    free_state(ptr::null_mut());
+    local().state.set(BUSY);
+    set_label(label);
 }
 
 #[derive(Default)]
@@ -132,6 +147,25 @@ impl State {
         recorder.keep_current();
         self.ranges.drop_ended();
         Some((recorder, &mut self.ranges))
+    }
+
+    /// Makes a call in which the thread may be held up. `then` may give an entry to follow its time.
+    #[inline]
+    pub fn time_call<R: Copy>(
+        &mut self,
+        session: &'static Session,
+        kind: HostCall,
+        call: impl FnOnce() -> R,
+        then: impl FnOnce(R, &mut Recorder) -> Option<Entry>,
+    ) -> R {
+        let (start, result) = (session.now(), call());
+        session.guard(|| {
+            let (recorder, _) = self.recorder(session)?;
+            let entry = then(result, recorder);
+            recorder.note_host_time(kind, start);
+            entry.map(|entry| recorder.log.push(entry))
+        });
+        result
     }
 
     /// As it is, for a command that has a counter.

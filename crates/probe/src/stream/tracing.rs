@@ -19,7 +19,8 @@ use super::quick::Hit;
 use super::recorder::Recorder;
 use super::runtime::Runtime;
 use crate::os::elf::each_object;
-use crate::os::interpose::{Hook, Library, notifying_hooks};
+use crate::os::hook::{Hook, notifying_hooks};
+use crate::os::interpose::Library;
 use crate::session::Session;
 
 const CLAIMS: &[Hook] = notifying_hooks!(hand_over:

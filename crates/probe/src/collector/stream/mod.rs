@@ -1,5 +1,6 @@
-//! Reads the logs of threads that use CUDA or HIP.
+//! Reads the logs of threads that use CUDA, HIP or OpenCL.
 
+mod events;
 mod queue;
 mod samples;
 mod traced;
@@ -14,9 +15,9 @@ use rustc_hash::FxHashMap;
 use super::books::Books;
 use super::segment::{Place, Segment};
 use crate::session::Session;
-use crate::stream::context::StreamInfo;
+
 use crate::stream::graphs::Plan;
-use crate::stream::log::{Entry, Reader};
+use crate::stream::log::{AnyStream, Entry, Marker, Reader};
 use crate::stream::quick::{COUNTERS, Snapshot};
 use crate::stream::ranges::Label;
 use crate::stream::sites::StreamSite;
@@ -48,7 +49,7 @@ struct Given {
     calls: u64,
     /// Of one command.
     bytes: u64,
-    stream: &'static StreamInfo,
+    stream: AnyStream,
     label: Option<Arc<Label>>,
     time: Nanos,
     frame: u64,
@@ -62,7 +63,7 @@ impl Given {
             segment.label(parent, &label.text)
         }
         Place {
-            queue: segment.define_queue(&self.stream.context.record, &self.stream.record),
+            queue: self.stream.define(segment),
             class: match &self.what {
                 What::Command(_) => ClassId::DIRECT,
                 What::Graph(plan) => plan.class.id,
@@ -85,7 +86,7 @@ fn place_inside(segment: &mut Segment, plan: &Plan, launch: Place) -> Place {
 struct Cursor {
     time: Nanos,
     frame: u64,
-    stream: Option<&'static StreamInfo>,
+    stream: Option<AnyStream>,
     label: Option<Arc<Label>>,
     bytes: u64,
     last: Option<Given>,
@@ -142,11 +143,20 @@ impl Streams {
 
         let mut busy = self.traced.write(session, books) || counting_ns > 0;
         self.queues.retain(|_, queue| {
-            busy |= queue.poll(|given, sample| self.samples.read(session, books, given, sample));
-            let gone = queue.stream.context.is_gone();
+            busy |= queue.poll(|given, marker| match (given.stream, marker) {
+                (AnyStream::Compute(stream), Marker::Pair(sample)) => {
+                    self.samples.read(session, books, given, &stream.context, sample)
+                }
+                (AnyStream::OpenCl(row), Marker::Event(event)) => {
+                    events::read(session, books, given, row, event)
+                }
+                _ => true,
+            });
+            let AnyStream::Compute(stream) = queue.stream else { return true };
+            let gone = stream.context.is_gone();
             if gone {
                 queue.write_completion(&mut books.segment);
-                self.samples.forget(&queue.stream.context);
+                self.samples.forget(&stream.context);
             }
             !gone
         });
@@ -204,7 +214,7 @@ impl Streams {
             }
             Entry::Finished { every_stream, counted } => {
                 at.counted_when_finished = counted;
-                let chosen = at.stream.map(|stream| stream.record.id);
+                let chosen = at.stream.map(|stream| stream.id());
                 let (first, last) = match chosen.filter(|_| !every_stream) {
                     Some(id) => (id, id),
                     None => (QueueId(0), QueueId(u32::MAX)),
@@ -218,8 +228,8 @@ impl Streams {
         0
     }
 
-    fn queue(&mut self, stream: &'static StreamInfo) -> &mut Followed {
-        self.queues.entry(stream.record.id).or_insert_with(|| Followed::new(stream))
+    fn queue(&mut self, stream: AnyStream) -> &mut Followed {
+        self.queues.entry(stream.id()).or_insert_with(|| Followed::new(stream))
     }
 
     fn logged(&mut self, session: &Session, books: &mut Books, at: &mut Cursor, what: What) -> u64 {

@@ -3,30 +3,49 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use gputime_trace::{Completion, Nanos, Record, Unfinished};
+use gputime_trace::{Completion, Nanos, QueueId, Record, Unfinished};
 
 use super::{Given, What, place_inside};
 use crate::collector::queue::{LISTED_COMMANDS, list_command};
 use crate::collector::segment::Segment;
-use crate::stream::context::StreamInfo;
-use crate::stream::sample::Sample;
+use crate::stream::log::{AnyStream, Marker};
 use crate::submission::BLOCKED;
 
 /// Drivers queue about this many calls, so older ones have finished.
 const MAX_FOLLOWED: usize = 1024;
 
+impl AnyStream {
+    pub(super) fn id(self) -> QueueId {
+        match self {
+            Self::Compute(stream) => stream.record.id,
+            Self::OpenCl(row) => row.traits.queue,
+        }
+    }
+
+    pub(super) fn define(self, segment: &mut Segment) -> QueueId {
+        match self {
+            Self::Compute(stream) => segment.define_queue(&stream.context.record, &stream.record),
+            Self::OpenCl(row) => {
+                let id = segment.define_queue(&row.device.record, &row.record());
+                segment.define_traits(row.traits);
+                id
+            }
+        }
+    }
+}
+
 pub struct Followed {
-    pub stream: &'static StreamInfo,
+    pub stream: AnyStream,
     /// The latest calls, and how many there have been in all.
     unfinished: VecDeque<Given>,
     given: u64,
     /// Each with the number of calls up to its own.
-    samples: VecDeque<(Given, Box<Sample>, u64)>,
+    samples: VecDeque<(Given, Marker, u64)>,
     unwritten_completion: Option<(u64, Nanos)>,
 }
 
 impl Followed {
-    pub fn new(stream: &'static StreamInfo) -> Self {
+    pub fn new(stream: AnyStream) -> Self {
         let (unfinished, samples) = Default::default();
         Self { stream, unfinished, given: 0, samples, unwritten_completion: None }
     }
@@ -39,7 +58,7 @@ impl Followed {
         self.given += 1;
     }
 
-    pub fn await_sample(&mut self, given: Given, sample: Box<Sample>) {
+    pub fn await_sample(&mut self, given: Given, sample: Marker) {
         self.samples.push_back((given, sample, self.given));
     }
 
@@ -55,8 +74,12 @@ impl Followed {
     }
 
     /// `read` says whether it is done with a sample. Returns whether there was any.
-    pub fn poll(&mut self, mut read: impl FnMut(&Given, &Sample) -> bool) -> bool {
+    pub fn poll(&mut self, mut read: impl FnMut(&Given, &Marker) -> bool) -> bool {
         let any = !self.samples.is_empty();
+        if matches!(self.stream, AnyStream::OpenCl(row) if row.traits.out_of_order) {
+            self.samples.retain(|(given, sample, _)| !read(given, sample));
+            return any;
+        }
         while let Some(&(_, _, position)) =
             self.samples.front().filter(|(given, sample, _)| read(given, sample))
         {
@@ -69,7 +92,7 @@ impl Followed {
 
     pub fn write_completion(&mut self, segment: &mut Segment) {
         if let Some((frame, at)) = self.unwritten_completion.take() {
-            let queue = segment.define_queue(&self.stream.context.record, &self.stream.record);
+            let queue = self.stream.define(segment);
             segment.push(Record::Completion(Completion { queue, frame, at }));
         }
     }
@@ -95,7 +118,7 @@ impl Followed {
             }
         }
         Some(Unfinished {
-            queue: self.stream.record.id,
+            queue: self.stream.id(),
             submitted: first.time,
             frame: first.frame,
             waits_on_semaphore: false,

@@ -1,6 +1,6 @@
 //! Reads pairs of events, and turns them into samples.
 
-use gputime_measure::stream::{Error, NodeReading, Pair};
+use gputime_measure::stream::{Error, MarkerExtras, NodeReading, Pair};
 use gputime_trace::{DeviceId, KeyId, LossCause, Nanos, Subject, Ticks, Timings, Topic};
 use rustc_hash::FxHashMap;
 
@@ -39,6 +39,7 @@ pub struct Samples(FxHashMap<DeviceId, Instruments>);
 struct Read<'a> {
     given: &'a Given,
     sample: &'a Sample,
+    extras: MarkerExtras,
     /// Between its markers, as if they had been round a kernel.
     reading_ns: f64,
     origin: Nanos,
@@ -57,10 +58,12 @@ impl Samples {
         session: &Session,
         books: &mut Books,
         given: &Given,
+        context: &Context,
         sample: &Sample,
     ) -> bool {
-        let context = &*given.stream.context;
-        let read = || context.runtime.reading_events(|| self.write(session, books, given, sample));
+        let read = || {
+            context.runtime.reading_events(|| self.write(session, books, given, context, sample))
+        };
         match context.if_alive(read).flatten() {
             None | Some(Err(Error::NOT_READY)) => return false,
             Some(Ok(()) | Err(Error::SHUT_DOWN)) => {}
@@ -74,9 +77,9 @@ impl Samples {
         session: &Session,
         books: &mut Books,
         given: &Given,
+        context: &Context,
         sample: &Sample,
     ) -> Result<(), Error> {
-        let context = &*given.stream.context;
         let (driver, extras) = (&context.runtime.driver, context.device.extras);
         let reading_ns = sample.pair.reading_ns(driver)?;
         let nodes =
@@ -113,6 +116,7 @@ impl Samples {
         let read = Read {
             given,
             sample,
+            extras,
             reading_ns,
             origin,
             empty_pair_ns: empty.cost_ns,
@@ -174,7 +178,7 @@ impl Read<'_> {
         place: Place,
         (readings, probability): &(impl AsRef<[NodeReading]>, f32),
     ) {
-        let extras = self.given.stream.context.device.extras;
+        let extras = self.extras;
         let (segment, mut timed) = (&mut books.segment, Vec::new());
         let (mut marked_ns, mut longest_ns) = (0.0, 0.0f64);
         for (site, reading) in plan.nodes.iter().zip(readings.as_ref()) {

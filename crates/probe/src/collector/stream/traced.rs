@@ -12,6 +12,7 @@ use crate::collector::books::Books;
 use crate::collector::marker_cost::Estimate;
 use crate::session::Session;
 use crate::stream::graphs::{Plan, Tally};
+use crate::stream::log::AnyStream;
 use crate::stream::sites::{self, Size, StreamSite};
 use crate::stream::tracing;
 
@@ -204,8 +205,9 @@ fn node_site(plan: &Plan, work: Work) -> Option<&'static StreamSite> {
 
 /// Counts and times work that no hook counted, such as the body of a conditional node.
 fn write_stray(session: &Session, books: &mut Books, beside: &Given, record: &Activity) {
-    let (context, (kind, name, size)) = (&beside.stream.context, describe(record.work));
-    let site = context.runtime.sites.site_named(context, kind, name, size);
+    let AnyStream::Compute(stream) = beside.stream else { return };
+    let (kind, name, size) = describe(record.work);
+    let site = stream.context.runtime.sites.site_named(kind, name, size);
     let time = beside.time.min(Nanos(record.start_ns));
     let bytes = if let Size::Bytes(bytes) = size { bytes } else { 0 };
     let given = Given { what: What::Command(site), time, bytes, ..beside.clone() };

@@ -2,13 +2,12 @@
 
 use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_int};
-use std::sync::atomic::Ordering::Acquire;
 
 use gputime_measure::stream::Status;
 use gputime_trace::LossCause;
 
 use super::LIBRARY;
-use crate::os::interpose::Hook;
+use crate::os::hook::Hook;
 use crate::session::Session;
 use crate::stream::call::{Call, hooks, is_per_thread};
 
@@ -41,9 +40,8 @@ fn look_up(call: Call, name: *const c_char, found: Found, version: c_int, flags:
     if let Some(found) = found.filter(|found| status == 0 && found.get() != 0) {
         // SAFETY: the driver has just found a function by it.
         let name = unsafe { CStr::from_ptr(name) };
-        let hook =
-            LIBRARY.hook_for(found.get()).or_else(|| by_name(name, found.get(), version, flags));
-        hook.inspect(|hook| found.set(hook.replacement.addr()));
+        let named = || Some(by_name(name, found.get(), version, flags)?.stand_ins[0].addr());
+        LIBRARY.stand_in_for(found.get()).or_else(named).inspect(|&stand_in| found.set(stand_in));
     }
     status
 }
@@ -60,7 +58,7 @@ fn by_name(symbol: &CStr, address: usize, version: c_int, flags: u64) -> Option<
             _ => return None,
         };
         let usable =
-            hook.original.load(Acquire) != 0 && (flags == PER_THREAD_STREAMS || !per_thread);
+            hook.first_original().is_some() && (flags == PER_THREAD_STREAMS || !per_thread);
         usable.then_some((second, per_thread))
     };
     let (_, hook) =

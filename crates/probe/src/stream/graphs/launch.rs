@@ -13,7 +13,7 @@ use super::state::State;
 use super::twin::{Twin, TwinRun};
 use crate::stream::call::{Call, may_mark, select_unless_capturing};
 use crate::stream::context::{Context, StreamInfo};
-use crate::stream::log::Entry;
+use crate::stream::log::{Entry, Marker};
 use crate::stream::recorder::Recorder;
 use crate::stream::runtime::Runtime;
 use crate::stream::sample::{Approach, Method, Opened, Sample};
@@ -75,7 +75,7 @@ impl Call<'_> {
                 let ends_frame = plan.ends_frame;
                 recorder.log.push(Entry::Graph(plan));
                 match sample {
-                    Some(sample) => recorder.log.push(Entry::Timed(sample)),
+                    Some(sample) => recorder.log.push(Entry::Timed(Marker::Pair(sample))),
                     None => tracing::end_call(runtime, recorder),
                 }
                 if ends_frame {

@@ -13,7 +13,7 @@ type Found<'a> = Option<&'a Cell<usize>>;
 fn look_up(call: Call, found: Found) -> Status {
     let status = call.pass();
     if let Some(found) = found.filter(|found| status == 0 && found.get() != 0) {
-        super::LIBRARY.hook_for(found.get()).inspect(|hook| found.set(hook.replacement.addr()));
+        super::LIBRARY.stand_in_for(found.get()).inspect(|&stand_in| found.set(stand_in));
     }
     status
 }

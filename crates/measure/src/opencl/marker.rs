@@ -1,0 +1,77 @@
+//! The event of one command.
+
+use gputime_trace::Ticks;
+
+use super::{Calls, Driver, Event};
+
+pub const EVENT_COMMAND_EXECUTION_STATUS: u32 = 0x11D3;
+pub const PROFILING_COMMAND_QUEUED: u32 = 0x1280;
+pub const PROFILING_COMMAND_SUBMIT: u32 = 0x1281;
+pub const PROFILING_COMMAND_START: u32 = 0x1282;
+pub const PROFILING_COMMAND_END: u32 = 0x1283;
+
+/// No real clock has run for less than this when a command ends.
+const LEAST_TRUE_END: u64 = 1000;
+
+/// Nanoseconds on the device's clock.
+#[derive(Clone, Copy, Debug)]
+pub struct Times {
+    pub queued: Ticks,
+    pub submitted: Ticks,
+    pub started: Ticks,
+    pub ended: Ticks,
+}
+
+pub enum Reading {
+    Pending,
+    Ready(Times),
+    /// The command failed, or the driver did not time it.
+    Absent,
+    /// The driver gave placeholders.
+    False,
+}
+
+/// One reference to an event.
+pub struct Marker<'a> {
+    driver: &'a Driver,
+    pub event: Event,
+}
+
+impl<'a> Marker<'a> {
+    /// Takes over the caller's reference.
+    pub fn own(driver: &'a Driver, event: Event) -> Self {
+        Self { driver, event }
+    }
+
+    pub fn share(driver: &'a Driver, event: Event) -> Option<Self> {
+        driver.calls.retain_event(event).ok().map(|()| Self { driver, event })
+    }
+
+    /// It never waits.
+    pub fn read(&self) -> Reading {
+        let (driver, event) = (self.driver, self.event.0);
+        let time = |name| driver.value(Calls::profiling_info, event, name).map(Ticks);
+        let times = || {
+            Some(Times {
+                queued: time(PROFILING_COMMAND_QUEUED)?,
+                submitted: time(PROFILING_COMMAND_SUBMIT)?,
+                started: time(PROFILING_COMMAND_START)?,
+                ended: time(PROFILING_COMMAND_END)?,
+            })
+        };
+        match driver.value::<i32>(Calls::event_info, event, EVENT_COMMAND_EXECUTION_STATUS) {
+            Some(1..) => Reading::Pending,
+            Some(0) => match times() {
+                Some(times) if times.ended.0 < LEAST_TRUE_END => Reading::False,
+                times => times.map_or(Reading::Absent, Reading::Ready),
+            },
+            _ => Reading::Absent,
+        }
+    }
+}
+
+impl Drop for Marker<'_> {
+    fn drop(&mut self) {
+        let _ = self.driver.calls.release_event(self.event);
+    }
+}

@@ -1,0 +1,275 @@
+//! Counts a command, and now and then times it by its event.
+
+use std::ptr;
+
+use gputime_measure::opencl::{Event, Image, Kernel, Queue};
+use gputime_measure::stream::{Status, volume};
+use gputime_trace::{HostCall, Kind, Nanos};
+
+use super::queues::{KnownQueue, Profiling, SwitchedOn};
+use super::{RUNTIME, Runtime, TimedEvent, enter};
+use crate::arguments::slice_of;
+use crate::stream::log::{Entry, Marker};
+use crate::stream::quick::{Hit, Local, pair};
+use crate::stream::recorder::Recorder;
+use crate::stream::runtime::may_be_capturing;
+use crate::stream::sites::{Size, StreamSite, WorkSizes};
+
+/// What a timed event adds to the GPU and to the call, as measured on an H100. The call itself
+/// cannot show it, as it may wait for room in the queue.
+const EVENT_COSTS: [Nanos; 2] = [Nanos(4800), Nanos(8000)];
+
+/// What it costs to share an event that the program is having timed anyway.
+const SHARING_COSTS: [Nanos; 2] = [Nanos(0), Nanos(1000)];
+
+#[derive(Clone, Copy)]
+pub enum Command {
+    Kernel(Kernel, WorkSizes),
+    /// It goes by its function's name. A map has a size and moves nothing.
+    Fixed {
+        kind: Kind,
+        bytes: u64,
+    },
+    Image {
+        kind: Kind,
+        image: Image,
+        texels: u64,
+    },
+}
+
+impl Command {
+    #[inline(always)]
+    pub fn kernel(
+        kernel: Kernel,
+        dimensions: u32,
+        global: *const usize,
+        local: *const usize,
+    ) -> Self {
+        let dimensions = if dimensions <= 3 { dimensions as usize } else { 0 };
+        // SAFETY: the driver is about to read the same.
+        let [global, local] = [global, local].map(|sizes| unsafe { slice_of(sizes, dimensions) });
+        let size = |sizes: &[usize], axis| {
+            if sizes.is_empty() { 0 } else { sizes.get(axis).copied().unwrap_or(1) }
+        };
+        let global = std::array::from_fn(|axis| size(global, axis) as u64);
+        Self::Kernel(
+            kernel,
+            WorkSizes { global, local: std::array::from_fn(|axis| size(local, axis) as u32) },
+        )
+    }
+
+    pub fn of_bytes(kind: Kind, bytes: usize) -> Self {
+        Self::Fixed { kind, bytes: bytes as u64 }
+    }
+
+    pub fn of_region(kind: Kind, region: Option<&[usize; 3]>) -> Self {
+        Self::Fixed { kind, bytes: region.copied().map_or(0, volume) }
+    }
+
+    pub fn of_image(kind: Kind, image: Image, region: Option<&[usize; 3]>) -> Self {
+        Self::Image { kind, image, texels: region.copied().map_or(0, volume) }
+    }
+
+    #[inline(always)]
+    fn bytes(self, queue: &KnownQueue) -> u64 {
+        match self {
+            Self::Kernel(..) => 0,
+            Self::Fixed { bytes, .. } => bytes,
+            Self::Image { image, texels, .. } => {
+                texels.saturating_mul(queue.driver.texel_bytes(image).unwrap_or(0) as u64)
+            }
+        }
+    }
+}
+
+/// A call that gives a queue one command.
+#[derive(Clone, Copy)]
+pub struct Enqueue<'a> {
+    pub name: &'static str,
+    pub original: usize,
+    /// Where the program wants the command's event, or null.
+    pub event: *mut Event,
+    /// Makes the call, with this place for the event.
+    pub pass: &'a dyn Fn(*mut Event) -> Status,
+}
+
+/// A command that is about to be enqueued.
+struct Begun {
+    queue: &'static KnownQueue,
+    site: &'static StreamSite,
+    bytes: u64,
+    key: Option<u64>,
+    /// The probability with which it was drawn.
+    timed: Option<(f32, Option<SwitchedOn<'static>>)>,
+}
+
+impl Enqueue<'_> {
+    #[inline(always)]
+    pub fn of(self, queue: Queue, command: Command) -> Status {
+        self.blocking(queue, 0, command)
+    }
+
+    /// For a call that waits for its command unless `blocks` is zero.
+    #[inline(always)]
+    pub fn blocking(self, queue: Queue, blocks: u32, command: Command) -> Status {
+        let mut known = None;
+        let key = |local: &Local| {
+            let runtime = RUNTIME.get()?;
+            let (_, queue) = *known.insert((runtime, runtime.queues.get(queue)?));
+            self.key(runtime, local, queue, command)
+        };
+        if let Some((mut hit, (runtime, queue))) = Hit::find(key).filter(Hit::is_untimed).zip(known)
+        {
+            let count = hit.counter();
+            let pass = || {
+                let status = (self.pass)(self.event);
+                if status == 0 {
+                    count();
+                }
+                status
+            };
+            return match blocks {
+                0 => pass(),
+                _ => hit.inside.time_call(
+                    runtime.session,
+                    HostCall::Copy,
+                    pass,
+                    |status, recorder| {
+                        (status == 0).then(|| after_blocking(recorder, queue)).flatten()
+                    },
+                ),
+            };
+        }
+        self.submit(queue, std::hint::black_box(command), blocks != 0)
+    }
+
+    #[inline(always)]
+    fn key(
+        self,
+        runtime: &Runtime,
+        local: &Local,
+        queue: &KnownQueue,
+        command: Command,
+    ) -> Option<u64> {
+        let (operation, what) = match command {
+            Command::Kernel(kernel, WorkSizes { global: [x, y, z], local: [i, j, k] }) => (
+                ptr::from_ref(runtime.known_kernel(kernel)?).addr(),
+                [x, y, z, pair(i, j), k.into()],
+            ),
+            _ => {
+                (self.name.as_ptr().addr(), [command.bytes(queue), self.name.len() as u64, 0, 0, 0])
+            }
+        };
+        Some(local.key_of([ptr::from_ref(queue.row).addr() as u64, operation as u64], what))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn submit(self, handle: Queue, command: Command, blocks: bool) -> Status {
+        let Some((runtime, mut inside)) = enter() else { return (self.pass)(self.event) };
+        let (session, local) = (runtime.session, inside.quick());
+        let Some((recorder, ranges)) = inside.recorder(session) else {
+            return (self.pass)(self.event);
+        };
+        let begun = session.guard(|| self.begin(runtime, recorder, local, handle, command));
+        let Some(Begun { queue, site, bytes, key, timed }) = begun.flatten() else {
+            return (self.pass)(self.event);
+        };
+        let (time, mut ours) = (session.now(), Event(0));
+        let place =
+            if timed.is_some() && self.event.is_null() { &raw mut ours } else { self.event };
+        let status = (self.pass)(place);
+        let probability = timed.map(|(probability, _)| probability);
+        if status != 0 {
+            return status;
+        }
+        session.guard(|| {
+            recorder.select_queue(queue.row);
+            recorder.log_command(ranges, site, bytes, time);
+            if let Some(key) = key {
+                let may_time = recorder.in_window && queue.row.untimed().is_none();
+                recorder.arm_counter(key, may_time.then_some(&site.site.rate));
+            }
+            // SAFETY: the driver has just written the event there.
+            let event =
+                probability.and_then(|p| self.hold(runtime, queue, command, unsafe { *place }, p));
+            event
+                .into_iter()
+                .for_each(|event| recorder.log.push(Entry::Timed(Marker::Event(event))));
+            if blocks {
+                recorder.note_host_time(HostCall::Copy, time);
+                after_blocking(recorder, queue)
+                    .into_iter()
+                    .for_each(|entry| recorder.log.push(entry));
+            }
+            if site.operation.ends_frame {
+                session.end_frame();
+            }
+        });
+        if !session.is_exiting() && !may_be_capturing() {
+            recorder.open_counters(local);
+        }
+        session.flush_if_exiting();
+        status
+    }
+
+    fn begin(
+        self,
+        runtime: &'static Runtime,
+        recorder: &mut Recorder,
+        local: &Local,
+        handle: Queue,
+        command: Command,
+    ) -> Option<Begun> {
+        let (session, queue) = (runtime.session, runtime.queue(self.original, handle)?);
+        let bytes = command.bytes(queue);
+        let site = match command {
+            Command::Kernel(kernel, sizes) => runtime.sites.sized(
+                *runtime.kernel(queue.driver, kernel)?,
+                Size::Work(sizes),
+                || None,
+            ),
+            Command::Fixed { kind, .. } | Command::Image { kind, .. } => {
+                runtime.sites.site_named(kind, self.name.as_bytes(), Size::Bytes(bytes))
+            }
+        };
+        let key = self.key(runtime, local, queue, command).filter(|_| !site.operation.ends_frame);
+        let may_time = recorder.in_window && !session.is_exiting() && queue.row.untimed().is_none();
+        let timed = recorder.draw(key, &site.site.rate).filter(|_| may_time).and_then(|draw| {
+            let switched = match queue.profiling {
+                Profiling::PerSample => Some(queue.switch_on(handle)?),
+                Profiling::AsAsked | Profiling::Forced => None,
+            };
+            session.sampler.took(&site.site.rate);
+            Some((draw.probability, switched))
+        });
+        let bytes = if site.site.record.kind == Kind::Map { 0 } else { bytes };
+        Some(Begun { queue, site, bytes, key, timed })
+    }
+
+    fn hold(
+        self,
+        runtime: &'static Runtime,
+        queue: &KnownQueue,
+        command: Command,
+        event: Event,
+        probability: f32,
+    ) -> Option<Box<TimedEvent>> {
+        let shared = (!self.event.is_null()).then_some(&runtime.shared_events);
+        let mut timed = Box::new(TimedEvent::new(queue.driver, event, shared)?);
+        let is_timed_anyway = shared.is_some() && queue.profiling == Profiling::AsAsked;
+        [timed.gpu_cost, timed.host_cost] =
+            if is_timed_anyway { SHARING_COSTS } else { EVENT_COSTS };
+        timed.probability = probability;
+        if let Command::Kernel(_, sizes) = command {
+            timed.sizes = sizes;
+        }
+        Some(timed)
+    }
+}
+
+/// A command that has finished says the same of those before it, if its queue keeps their order.
+fn after_blocking(recorder: &mut Recorder, queue: &KnownQueue) -> Option<Entry> {
+    recorder.select_queue(queue.row);
+    (!queue.row.traits.out_of_order).then(|| recorder.finished(false))
+}
