@@ -4,6 +4,7 @@
 //! without re-entering its own hooks.
 
 pub mod cuda;
+pub mod gl;
 pub mod hip;
 pub mod opencl;
 pub mod stream;

@@ -146,6 +146,8 @@ pub struct Catalog {
     classes: Interned<Class>,
     /// Governs twins of reusable secondary work inside work that is used once.
     pub nested_twins: Rate,
+    /// For commands whose time is their sum, as their submissions cannot be timed.
+    pub direct: Class,
     other_programs: &'static Program,
     other_passes: &'static PassSite,
     other_classes: Vec<Class>,
@@ -162,6 +164,7 @@ impl Catalog {
             pass_sites: Interned::new(),
             classes: Interned::new(),
             nested_twins: Rate::new(Purpose::Twin),
+            direct: new_class(ClassId::DIRECT.0),
             other_programs: Program::leak(0, Identity::named("(other pipelines)")),
             other_passes: new_pass_site(0, Some("(other passes)"), 0, 0),
             other_classes: (0..=u64::BITS).map(|size| new_class(MAX_CLASSES + size)).collect(),

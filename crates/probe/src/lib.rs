@@ -1,12 +1,14 @@
 //! The shared object that runs inside the profiled program.
 //!
-//! Vulkan's hooks hand the session each submission, and those of CUDA and HIP keep a log for each
-//! thread. One [`sampler`] decides what they time, and one collector thread writes the trace.
+//! The hooks of Vulkan and OpenGL hand the session each submission, and those of CUDA, HIP and
+//! OpenCL keep a log for each thread. One [`sampler`] decides what they time, and one collector
+//! thread writes the trace.
 
 mod arguments;
 mod catalog;
 mod collector;
 mod exits;
+mod gl;
 mod handle_map;
 mod inbox;
 mod options;

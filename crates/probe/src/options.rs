@@ -17,6 +17,11 @@ pub fn records(api: Api) -> bool {
         && env::var(settings::APIS).ok().is_none_or(chosen)
 }
 
+/// For tests: makes a driver take the paths that are meant for others.
+pub fn test_assumes(what: &str) -> bool {
+    env::var("GPUTIME_TEST_ASSUME").is_ok_and(|list| list.contains(what))
+}
+
 pub fn mode() -> Mode {
     env::var(settings::MODE).ok().and_then(|mode| Mode::from_name(&mode)).unwrap_or(Mode::Sample)
 }

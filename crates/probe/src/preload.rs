@@ -14,17 +14,18 @@ use crate::os::hook::{Caught, tail_jump};
 use crate::os::interpose::{self, Library, Miss};
 use crate::stream::thread::Inside;
 use crate::stream::{cuda, hip, opencl, ranges, tracing};
-use crate::{options, per_session};
+use crate::{gl, options, per_session};
 
 /// How many objects had been loaded when we last looked.
 static LOADS_SEEN: AtomicU64 = AtomicU64::new(0);
 
-pub static WATCHED: [(&Library, Api); 5] = [
+pub static WATCHED: [(&Library, Api); 6] = [
     (&cuda::LIBRARY, Api::Cuda),
     (&tracing::CUPTI, Api::Cuda),
     (&hip::LIBRARY, Api::Hip),
     (&ranges::roctx::LIBRARY, Api::Hip),
     (&opencl::LIBRARY, Api::OpenCl),
+    (&gl::LIBRARY, Api::Gl),
 ];
 
 /// The start-up code of every shared object calls this if it exists, ahead of its constructors.

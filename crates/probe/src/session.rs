@@ -175,8 +175,13 @@ impl Session {
     }
 
     pub fn submitted(&self, submissions: impl IntoIterator<Item = Submission>) {
-        self.post(|inbox| submissions.into_iter().for_each(|one| inbox.add_submission(one)));
+        self.add_submissions(submissions);
         self.flush_if_exiting();
+    }
+
+    /// As [`Self::submitted`], for a caller that holds a lock which the collector takes.
+    pub fn add_submissions(&self, submissions: impl IntoIterator<Item = Submission>) {
+        self.post(|inbox| submissions.into_iter().for_each(|one| inbox.add_submission(one)));
     }
 
     /// As [`Catalog::rename`], for all that the trace holds of the program too.
@@ -285,6 +290,7 @@ extern "C" fn finish() {
     if let Some(session) = Session::current()
         && session.begin_exit()
     {
+        crate::gl::before_exit();
         session.flush();
     }
 }

@@ -21,8 +21,19 @@ pub struct Device {
     pub record: trace::Device,
     pub tick_ns: f64,
     pub markers: MarkerModel,
+    pub style: Style,
     /// Not called once the session has been told that the device is going.
     pub read_clock: Option<ReadClock>,
+}
+
+/// How an API's work and markers come about.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Style {
+    /// The program makes the submissions and passes, and we see them finish.
+    Explicit,
+    /// We cut a flow of commands into submissions, and read markers only when the program calls.
+    /// With `pipelined`, every marker behaves as in a pass; without, none does.
+    Batched { pipelined: bool },
 }
 
 /// A shorter wait may not have blocked at all.
@@ -84,6 +95,14 @@ impl Queue {
         self.finish_through(serial);
     }
 
+    /// As [`Self::finish_after_wait`], where the wait says nothing of single submissions.
+    pub fn finish_after_any_wait(&self, serial: u64, waited: Range<Nanos>) {
+        if waited.end.since(waited.start) >= BLOCKED {
+            self.unblocked_ns.store(waited.end.0, Relaxed);
+        }
+        self.finish_through(serial);
+    }
+
     pub fn last_unblocked(&self) -> Option<Nanos> {
         Some(Nanos(self.unblocked_ns.load(Relaxed))).filter(|at| at.0 > 0)
     }
@@ -102,12 +121,19 @@ pub enum Readings {
     /// Every marker of the submission, in the order in which they were recorded.
     Ready(Vec<Ticks>),
     DeviceLost,
+    /// Their context went before they had finished.
+    Abandoned,
 }
 
 /// The markers of one submission.
 pub trait Readback: Send + Sync {
     /// Never waits for the GPU.
     fn poll(&self) -> Readings;
+
+    /// When a marker had been handed to the GPU, if earlier ones may have been so before it.
+    fn flushed(&self, _index: usize) -> Option<Ticks> {
+        None
+    }
 }
 
 /// From the times between calibrating markers, readings of what markers add to an isolated
@@ -124,8 +150,9 @@ pub struct Bracket {
     pub calibrations: u8,
     /// Present if commands ran between those markers. Otherwise they are empty pairs.
     pub costs_from_gaps: Option<CostsFromGaps>,
-    /// What adding it cost the submitting thread.
-    pub host_cost: Nanos,
+    /// What adding it cost the submitting thread. `None` if it has no markers of its own, and only
+    /// repeats the first and last of those inside.
+    pub host_cost: Option<Nanos>,
     /// What it costs the GPU, in markers.
     pub gpu_cost_in_markers: f32,
 }
@@ -143,8 +170,10 @@ pub struct Submission {
     pub class: &'static Class,
     pub labels: Option<QueueLabels>,
     pub work: SmallVec<[Arc<Work>; 2]>,
-    /// The commands that the program recorded for this submission, rather than reused.
-    pub fresh_commands: u64,
+    /// How many submissions it counts as. Only an untimed one can stand for several.
+    pub count: u64,
+    /// What counting it cost the program's threads.
+    pub counting_cost: Nanos,
     pub waits_on_semaphore: bool,
     pub bracket: Option<Bracket>,
 }

@@ -150,6 +150,12 @@ impl Tally {
         self.counters[slot(site)].count > STREAK_AFTER
     }
 
+    pub fn count_many(&mut self, site: &'static Site, count: u64) {
+        self.count(site);
+        self.counters[slot(site)].count += count - 1;
+        self.work.commands += count - 1;
+    }
+
     /// The site must have just been counted.
     pub fn start_streak(
         &mut self,
@@ -225,6 +231,10 @@ impl Tally {
     pub fn end_pass(&mut self, marked: bool) {
         self.fence();
         self.push(Step::EndPass { marked });
+    }
+
+    pub fn leave_pass(&mut self) {
+        self.push(Step::LeavePass);
     }
 
     pub fn push_label(&mut self, text: &[u8]) {

@@ -60,6 +60,8 @@ pub enum Step {
     EndPass {
         marked: bool,
     },
+    /// Ends a part of a pass that an earlier submission has counted.
+    LeavePass,
     PushLabel {
         start: usize,
         len: u16,

@@ -24,6 +24,7 @@ const DISTRIBUTION_PACKAGES: &[&str] = &[
     "libgl-dev",
     "libgles-dev",
     "libopengl-dev",
+    "libvulkan-dev",
     "libvulkan1",
     "libx11-dev",
     "mesa-opencl-icd",

@@ -55,9 +55,7 @@ impl Binding {
         let pass =
             pass.map(|at| if on_stream { catalog.as_graph(at) } else { Ok(at) }).transpose()?;
         let is_command = matches!(key.subject, Subject::Command(_));
-        require(
-            !direct || is_command && !(on_stream && pass.is_some()) || !on_stream && pass.is_some(),
-        )?;
+        require(!(direct && on_stream) || is_command && pass.is_none())?;
         let opaque = pass.is_some_and(|pass| catalog.passes.values[pass].opaque);
         let container = Container { queue: key.queue, class: key.class, pass };
         let (mut row, mut whole, mut lifetime) = (None, None, None);

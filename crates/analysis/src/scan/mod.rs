@@ -232,7 +232,9 @@ impl<'a> Scan<'a> {
             let binding = &mut self.bindings[sample.key.0 as usize];
             let queue = &mut self.queues.values[binding.queue];
             let in_pass = binding.is_command() && binding.key.pass.is_some();
-            let cost = queue.marker_costs[usize::from(in_pass)].or(queue.marker_costs[0]);
+            // A queue that has only one cost has it everywhere.
+            let cost = queue.marker_costs[usize::from(in_pass)]
+                .or(queue.marker_costs[usize::from(!in_pass)]);
             let reading_ns = sample.duration.0 as f64;
             let (duration_ns, uncertainty_ns) =
                 cost.map_or((reading_ns, 0.0), |cost| cost.correct(sample.duration));

@@ -26,8 +26,10 @@ pub fn learn(
     let (class, queue) = (submission.class, submission.queue.record.lock().id);
     let per_command = submission.queue.device.markers.per_command;
     let bracket_gpu_ns = bracket.gpu_cost_in_markers * marker_ns[0];
-    class.span.history.host_cost_ns.add_resisting_spikes(bracket.host_cost.0 as f32);
-    let bracket_ns = bracket_gpu_ns + class.span.history.host_cost_ns.get().unwrap_or(0.0);
+    let bracket_ns = bracket.host_cost.map_or(0.0, |host_cost| {
+        class.span.history.host_cost_ns.add_resisting_spikes(host_cost.0 as f32);
+        bracket_gpu_ns + class.span.history.host_cost_ns.get().unwrap_or(0.0)
+    });
     // A bracket that was not drawn is the fault of the markers inside it.
     let drawn = bracket.probability;
     let bracket_part_ns = if drawn.is_some() { 0.0 } else { bracket_ns / inner.len() as f32 };
@@ -62,9 +64,11 @@ pub fn learn(
     if drawn.is_some() {
         class.span.history.cost_ns.add(bracket_gpu_ns + passes_ns);
     }
-    class.span.history.duration_ns.add(span_ns);
-    class.twin.history.duration_ns.add(span_ns);
-    learn_overlap(untimed, span_ns - timed_ns, timed_ns);
+    if bracket.host_cost.is_some() {
+        class.span.history.duration_ns.add(span_ns);
+        class.twin.history.duration_ns.add(span_ns);
+        learn_overlap(untimed, span_ns - timed_ns, timed_ns);
+    }
     Nanos((added_ns.min(span_ns) + bracket_gpu_ns) as u64)
 }
 

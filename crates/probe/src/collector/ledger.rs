@@ -13,11 +13,7 @@ use super::stream::Streams;
 use super::walk::{self, Role};
 use crate::inbox::Inbox;
 use crate::session::Session;
-use crate::submission::{self, Submission};
-
-/// What the hooks add to an untimed command and submission, from `cargo xtask bench`.
-const COUNTING_NS_PER_COMMAND: u64 = 4;
-const COUNTING_NS_PER_SUBMISSION: u64 = 1200;
+use crate::submission::{self, Style, Submission};
 
 /// Threads come and go. Those that live on give their names again.
 const MAX_THREAD_NAMES: usize = 10_000;
@@ -51,6 +47,7 @@ impl Ledger {
 
     /// Returns whether the GPU has been given work, or has work that we follow.
     pub fn collect(&mut self, session: &Session) -> bool {
+        crate::gl::post_stale_batches(session);
         let inbox = mem::take(&mut *session.inbox.lock());
         self.books.changed |= !(inbox.frame_ends.is_empty() && inbox.host_time.is_empty());
         self.books
@@ -67,7 +64,7 @@ impl Ledger {
             self.count(session, submission);
         }
         let mut busy = self.streams.collect(session, &mut self.books, inbox.logs);
-        // No Vulkan queue claimed this time, so it was spent on streams.
+        // No queue claimed this time, so it was spent on streams.
         if self.queues.is_empty() {
             self.books.host_delay.0 += self.unbooked_sampling(session).0;
         }
@@ -89,20 +86,24 @@ impl Ledger {
         let sampling = self.unbooked_sampling(session);
         let id = submission.queue.record.lock().id;
         let queue = self.queues.entry(id).or_insert_with(|| QueueLedger::new(&submission.queue));
-        let times_draws = submission.queue.device.record.times_draws;
+        let device = &submission.queue.device;
 
         let walked = walk::walk(&mut self.books.segment, &submission, &queue.labels, |item| {
             self.books.executions.add(item.key, item.count);
-            if times_draws || !matches!(item.role, Role::Command { in_pass: true, .. }) {
+            let can_be_timed = match item.role {
+                Role::Pass => device.style == Style::Explicit,
+                Role::Command { in_pass, .. } => device.record.times_draws || !in_pass,
+            };
+            if can_be_timed {
                 session.sampler.arrived(item.rate, item.count);
             }
         });
-        self.books.executions.add(walked.key, 1);
-        session.sampler.arrived(&submission.class.span, 1);
+        if submission.count > 0 {
+            self.books.executions.add(walked.key, submission.count);
+            session.sampler.arrived(&submission.class.span, submission.count);
+        }
         let exposed = |ns: u64| Nanos((ns as f32 * queue.exposure()) as u64);
-        let counting = exposed(
-            COUNTING_NS_PER_SUBMISSION + COUNTING_NS_PER_COMMAND * submission.fresh_commands,
-        );
+        let counting = exposed(submission.counting_cost.0);
         let sampling = exposed(sampling.0);
         session.sampler.charge_counting(counting);
         self.books.host_delay.0 += counting.0 + sampling.0;

@@ -12,7 +12,7 @@ use super::timings::{Finished, Instruments};
 use super::walk::{self, OpenLabels, Role};
 use crate::inbox::Inbox;
 use crate::session::Session;
-use crate::submission::{self, LongWait, Readings, Submission};
+use crate::submission::{self, LongWait, Readings, Style, Submission};
 
 /// Past this, a queue's unfinished submissions are counted but not followed.
 const MAX_PENDING: usize = 100_000;
@@ -40,6 +40,7 @@ pub struct QueueLedger {
     /// The labels that the next submission starts with.
     pub labels: OpenLabels,
     pending: VecDeque<Pending>,
+    any_new: bool,
     instruments: Instruments,
     next_calibration: Nanos,
     last_poll: Nanos,
@@ -55,6 +56,7 @@ impl QueueLedger {
             queue: queue.clone(),
             labels: OpenLabels::default(),
             pending: VecDeque::new(),
+            any_new: false,
             instruments: Instruments::new(queue),
             next_calibration: Nanos(0),
             last_poll: Nanos(0),
@@ -66,6 +68,7 @@ impl QueueLedger {
     /// Takes a counted submission, and the labels that it leaves open.
     pub fn follow(&mut self, submission: Submission, labels_after: OpenLabels) {
         let labels = mem::replace(&mut self.labels, labels_after);
+        self.any_new = true;
         if self.pending.len() < MAX_PENDING || submission.bracket.is_some() {
             self.pending.push_back(Pending { submission, labels, known_finished_since: None });
         }
@@ -84,7 +87,8 @@ impl QueueLedger {
     /// Writes the samples of finished submissions, and returns whether any was pending. A queue
     /// finishes its work in order.
     pub fn poll(&mut self, session: &Session, segment: &mut Segment, losses: &mut Inbox) -> bool {
-        let (was_pending, now) = (!self.pending.is_empty(), session.now());
+        let (followed, now) = (self.pending.len(), session.now());
+        let is_explicit = self.queue.device.style == Style::Explicit;
         if now.since(mem::replace(&mut self.last_poll, now)) > STOPPED {
             self.waits_count_from = now;
         }
@@ -99,17 +103,17 @@ impl QueueLedger {
                 self.write_spike(segment, &wait);
             }
             let Pending { submission, known_finished_since, .. } = &mut self.pending[index];
-            if self.queue.has_finished(submission.serial) {
+            if is_explicit && self.queue.has_finished(submission.serial) {
                 known_finished_since.get_or_insert_with(|| session.now());
             }
             let overdue =
                 known_finished_since.is_some_and(|at| session.now().since(at) > READINGS_OVERDUE);
             match submission.bracket.as_ref().map(|bracket| bracket.readback.poll()) {
                 Some(Readings::Ready(readings)) => {
-                    let spoilt = self.write_samples(session, segment, index, &readings);
-                    losses.add_loss(LossCause::BadTimestamps, spoilt);
+                    self.write_samples(session, segment, losses, index, &readings)
                 }
                 Some(Readings::Pending) if overdue => losses.add_loss(LossCause::BadTimestamps, 1),
+                Some(Readings::Abandoned) => {}
                 Some(Readings::DeviceLost) => {
                     // It stays on the list of what was in flight.
                     submission.bracket = None;
@@ -125,7 +129,9 @@ impl QueueLedger {
             |one: &&Pending| one.submission.bracket.is_none() && one.submission.serial <= finished;
         let done = self.pending.iter().take_while(done).count();
         self.pending.drain(..done);
-        was_pending
+        // Batches are not seen to finish while their program rests.
+        let any_new = mem::take(&mut self.any_new);
+        if is_explicit { followed > 0 } else { any_new || self.pending.len() < followed }
     }
 
     fn write_spike(&self, segment: &mut Segment, wait: &LongWait) {
@@ -163,9 +169,10 @@ impl QueueLedger {
         &mut self,
         session: &Session,
         segment: &mut Segment,
+        losses: &mut Inbox,
         index: usize,
         readings: &[Ticks],
-    ) -> u64 {
+    ) {
         let seen = session.now();
         self.waits_count_from = seen;
         if seen >= self.next_calibration {
@@ -173,10 +180,11 @@ impl QueueLedger {
             self.calibrate(session);
         }
         let Pending { submission, labels, .. } = &self.pending[index];
-        submission.bracket.as_ref().map_or(0, |bracket| {
+        if let Some(bracket) = &submission.bracket {
             let finished = Finished { submission, bracket, labels, readings, seen };
-            finished.write(segment, &mut self.instruments, &session.sampler)
-        })
+            let spoilt = finished.write(segment, &mut self.instruments, &session.sampler, losses);
+            losses.add_loss(LossCause::BadTimestamps, spoilt);
+        }
     }
 
     pub fn in_flight(&self, segment: &mut Segment) -> Vec<Unfinished> {

@@ -9,6 +9,9 @@ use super::segment::Segment;
 /// Keeps one record well inside a chunk.
 const MAX_SAMPLES_PER_RECORD: usize = 1 << 16;
 
+/// A reading is used if the host's delay can be at most this part of it.
+pub const MAX_DOUBT: f64 = 0.05;
+
 pub struct Timed {
     pub key: KeyId,
     /// From the record's origin.

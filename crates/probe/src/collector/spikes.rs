@@ -7,7 +7,7 @@ use gputime_trace::{Nanos, Record, SHORTEST_SPIKE, Sample, Timings};
 
 use super::segment::Segment;
 use super::walk::{self, OpenLabels};
-use crate::submission::Submission;
+use crate::submission::{Style, Submission};
 
 const TIMES_THE_USUAL: f32 = 10.0;
 
@@ -21,7 +21,9 @@ fn is_spike(duration_ns: f32, usual_ns: f32) -> bool {
 
 /// Whether a submission of this length would have been timed even without markers.
 pub fn is_certain(submission: &Submission, duration_ns: f32) -> bool {
-    let watched = !submission.waits_on_semaphore && submission.queue.last_unblocked().is_some();
+    let watched = submission.queue.device.style == Style::Explicit
+        && !submission.waits_on_semaphore
+        && submission.queue.last_unblocked().is_some();
     watched && is_spike(duration_ns, usual_ns(submission))
 }
 

@@ -1,20 +1,24 @@
 //! Turns one submission's readings into samples.
 
-use gputime_trace::{KeyId, Nanos, Ticks, Timings};
+use gputime_trace::{KeyId, Nanos, QueueTraits, Ticks, Timings, Topic};
 
 use super::clock::GpuClock;
 use super::feedback;
 use super::marker_cost::MarkerCosts;
-use super::samples::{self, Timed};
+use super::samples::{self, MAX_DOUBT, Timed};
 use super::segment::Segment;
 use super::spikes;
 use super::walk::{self, Marks, OpenLabels, Role};
+use crate::inbox::Inbox;
 use crate::sampler::{Draw, Mean, Rate, Sampler};
-use crate::submission::{Bracket, Queue, Submission};
+use crate::submission::{Bracket, Queue, Style, Submission};
 use crate::work::{Follows, Opening};
 
 /// Work that starts sooner than this after its submit was not queued behind any.
 const LAUNCH_LATENCY: Nanos = Nanos(50_000);
+
+/// A shorter wait for the host cannot be told from a command's own spread.
+const LEAST_WAIT_NS: f32 = 20_000.0;
 
 /// A queue's clock, and what its markers cost.
 pub struct Instruments {
@@ -52,11 +56,20 @@ pub struct Measured {
     draw: Draw,
     pub with_submission: bool,
     pub borrowed_marker: bool,
+    /// The GPU reached its start before it had been given its end.
+    may_hold_wait: bool,
     start_ns: f64,
     pub duration_ns: f64,
 }
 
 impl Measured {
+    /// A driver seldom hands over its work inside one command's pair, so that is doubted only if it
+    /// is also far longer than its like.
+    fn seems_to_hold_wait(&self) -> bool {
+        let usual_ns = self.rate.history.duration_ns.get().unwrap_or(0.0);
+        let is_outlier = self.duration_ns as f32 > 3.0 * usual_ns + LEAST_WAIT_NS;
+        self.may_hold_wait && (self.role.is_none() || is_outlier)
+    }
     pub fn in_pass(&self) -> bool {
         matches!(self.role, Some(Role::Command { in_pass: true, .. }))
     }
@@ -64,7 +77,13 @@ impl Measured {
 
 impl Finished<'_> {
     /// Writes the samples, and returns how many were spoilt by impossible readings.
-    pub fn write(&self, segment: &mut Segment, with: &mut Instruments, sampler: &Sampler) -> u64 {
+    pub fn write(
+        &self,
+        segment: &mut Segment,
+        with: &mut Instruments,
+        sampler: &Sampler,
+        remarks: &mut Inbox,
+    ) -> u64 {
         let (mut timed, mut untimed) = (Vec::new(), Vec::new());
         let walked = walk::walk(segment, self.submission, self.labels, |item| match item.marks {
             Some(marks) => timed.push((item.key, item.rate, Some(item.role), marks)),
@@ -104,7 +123,11 @@ impl Finished<'_> {
             };
             let (draw, with_submission) =
                 (opening.draw.unwrap_or(Draw::together(probability)), opening.draw.is_none());
+            let flushed = self.bracket.readback.flushed(end);
+            let before_flush_ns = flushed.map(|at| with.clock.elapsed_ns(self.readings[start], at));
             let mut one = Measured {
+                may_hold_wait: before_flush_ns
+                    .is_some_and(|ns| (MAX_DOUBT * duration_ns..longest_ns).contains(&ns)),
                 key,
                 rate,
                 role,
@@ -133,6 +156,7 @@ impl Finished<'_> {
         let costs = with.marker_costs.estimates();
         let marker_ns = costs.map(|estimate| estimate.cost_ns);
         sampler.charge_gpu(Nanos(between(0, first).unwrap_or(0.0) as u64));
+        let held_wait: Vec<_> = measured.iter().map(Measured::seems_to_hold_wait).collect();
         let added = feedback::learn(
             self.submission,
             self.bracket,
@@ -144,18 +168,33 @@ impl Finished<'_> {
         sampler.charge_gpu(added);
 
         let queue = segment.queue(&self.submission.queue);
-        segment.marker_cost(queue, false, costs[0]);
-        if measured.iter().any(Measured::in_pass) {
+        let style = self.submission.queue.device.style;
+        let is_pipelined = style == Style::Batched { pipelined: true };
+        if !is_pipelined {
+            segment.marker_cost(queue, false, costs[0]);
+        }
+        if is_pipelined || measured.iter().any(Measured::in_pass) {
             segment.marker_cost(queue, true, costs[1]);
+        }
+        if is_pipelined {
+            segment.define_traits(QueueTraits { queue, out_of_order: false, shows_readings: true });
         }
         if certain {
             measured[0].draw = Draw::alone(1.0);
-        } else if self.bracket.probability.is_none() {
-            measured.remove(0);
         }
+        let is_drawn = certain || self.bracket.probability.is_some();
+        if let count @ 1.. = held_wait[1..].iter().filter(|held| **held).count() {
+            remarks.add_notice(Topic::UpperBounds, count as u64);
+        }
+        let mut held_wait = held_wait.into_iter();
+        measured.retain(|one| held_wait.next() == Some(false) && (is_drawn || one.role.is_some()));
         let latest = self.seen.since(Nanos(span_ns as u64));
         let origin = with.clock.place(self.readings[first], self.submission.submitted, latest);
-        let starved = origin.0.since(self.submission.submitted) < LAUNCH_LATENCY;
+        let starved = match self.bracket.readback.flushed(first) {
+            Some(at) => !(LAUNCH_LATENCY.0 as f64..longest_ns)
+                .contains(&with.clock.elapsed_ns(at, self.readings[first])),
+            None => origin.0.since(self.submission.submitted) < LAUNCH_LATENCY,
+        };
         with.starved.add(f32::from(u8::from(starved)));
         self.write_samples(segment, measured, origin);
         spoilt

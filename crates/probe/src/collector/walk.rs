@@ -7,7 +7,7 @@ use gputime_trace::{KeyId, LabelId, Subject};
 use super::segment::{Place, Segment};
 use crate::catalog::{PassSite, Site};
 use crate::sampler::Rate;
-use crate::submission::Submission;
+use crate::submission::{Style, Submission};
 use crate::work::{MAX_LABEL_DEPTH, Opening, Step, Work};
 
 /// Labels that earlier command buffers on a queue left open.
@@ -57,6 +57,7 @@ struct Walker<'a, F> {
     segment: &'a mut Segment,
     visit: F,
     times_draws: bool,
+    style: Style,
     place: Place,
     queue_label: Option<LabelId>,
     labels: Vec<LabelId>,
@@ -83,6 +84,7 @@ pub fn walk(
         segment,
         visit,
         times_draws: submission.queue.device.record.times_draws,
+        style: submission.queue.device.style,
         place,
         queue_label,
         labels: Vec::new(),
@@ -117,6 +119,7 @@ impl<F: FnMut(Item)> Walker<'_, F> {
                     self.place.pass = None;
                 }
                 Step::EndPass { marked } => self.end_pass(marked),
+                Step::LeavePass => (self.pass, self.place.pass) = (None, None),
                 Step::PushLabel { start, len } => self.push_label(work.label(start, len)),
                 Step::PopLabel => self.pop_label(),
                 Step::Nested(ref nested) => self.work(nested),
@@ -141,7 +144,11 @@ impl<F: FnMut(Item)> Walker<'_, F> {
             self.place.pass = Some(id);
         }
         let key = self.segment.command_key(site, self.place);
-        let role = Role::Command { in_pass: self.pass.is_some(), unfenced_sides: sides };
+        let in_pass = match self.style {
+            Style::Explicit => self.pass.is_some(),
+            Style::Batched { pipelined } => pipelined,
+        };
+        let role = Role::Command { in_pass, unfenced_sides: sides };
         (self.visit)(Item { key, rate: &site.rate, role, count, marks });
     }
 

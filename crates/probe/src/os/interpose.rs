@@ -134,6 +134,12 @@ impl Library {
         self.hooks().find(knows)?.stand_in_for(original)
     }
 
+    /// The function itself, where a lookup may have given its stand-in.
+    pub fn bare(&self, function: NonNull<c_void>) -> Option<NonNull<c_void>> {
+        let behind = self.hooks().find_map(|hook| hook.original_behind(function.addr().get()));
+        behind.map_or(Some(function), |original| NonNull::new(original as *mut _))
+    }
+
     /// The first copy that was hooked. It is never unloaded afterwards.
     pub fn pin(&'static self) -> Option<Loaded> {
         self.pin_at(self.hooks().find_map(Hook::first_original)?)
@@ -182,9 +188,7 @@ impl Loaded {
         let name = CString::new(name).ok()?;
         // SAFETY: the handle is never closed.
         let address = found(unsafe { libc::dlsym(self.handle.as_ptr(), name.as_ptr()) })?;
-        let behind =
-            self.library.hooks().find_map(|hook| hook.original_behind(address.addr().get()));
-        behind.map_or(Some(address), |original| NonNull::new(original as *mut _))
+        self.library.bare(address)
     }
 }
 

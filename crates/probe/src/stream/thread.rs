@@ -11,6 +11,7 @@ use super::log::{Entry, Writer};
 use super::quick;
 use super::ranges::Ranges;
 use super::recorder::Recorder;
+use crate::gl::Current;
 use crate::os;
 use crate::session::Session;
 
@@ -73,6 +74,8 @@ pub fn as_program(callback: impl FnOnce()) {
 #[derive(Default)]
 pub struct State {
     pub ranges: Ranges,
+    /// The OpenGL context that is current.
+    pub context: Option<Current>,
     recorder: Option<Recorder>,
 }
 

@@ -155,7 +155,7 @@ impl Around {
             probability,
             calibrations,
             costs_from_gaps: dispatches.then_some(Calibrator::costs),
-            host_cost,
+            host_cost: Some(host_cost),
             gpu_cost_in_markers,
         }
     }

@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, CString};
 use std::sync::Arc;
-use std::{env, mem, process};
+use std::{mem, process};
 
 use gputime_measure::vulkan::{Capabilities, Gpu, Untimed};
 use gputime_trace::{self as trace, Api, DeviceId, Ticks};
@@ -23,14 +23,12 @@ use super::unknown::UnknownCommands;
 use super::waits::Signals;
 use super::{RawFn, array, in_chain};
 use crate::handle_map::HandleMap;
+use crate::options;
 use crate::session::Session;
 use crate::submission::{self, ReadClock};
 
 /// By dispatch key, which a device shares with its queues and command buffers.
 static DEVICES: HandleMap<Arc<Device>> = HandleMap::new();
-
-/// For tests: makes a driver take the paths that are meant for others.
-const TEST_ASSUMPTIONS: &str = "GPUTIME_TEST_ASSUME";
 
 /// Commands that we call by their core name, although the device may have only the extension.
 const ALIASES: &[(&CStr, &CStr)] = &[
@@ -49,6 +47,8 @@ pub struct Device {
     pub gpu: Arc<Gpu>,
     pub traced: Arc<submission::Device>,
     pub next_lookup: vk::PFN_vkGetDeviceProcAddr,
+    /// See [`Instance::is_beneath`].
+    pub is_beneath: bool,
     /// The next layer's `vkCmd` functions.
     pub next: [RawFn; SLOTS],
     /// Functions of the extensions that we added.
@@ -166,10 +166,9 @@ unsafe fn adopt(
     let next =
         command::NAMES.map(|name| find(&CString::new(name).unwrap_or_default()).unwrap_or(absent));
 
-    let assumptions = env::var(TEST_ASSUMPTIONS).unwrap_or_default();
-    capabilities.times_draws |= assumptions.contains("immediate-draws");
-    capabilities.reads_without_waiting |= assumptions.contains("host-readout");
-    capabilities.reads_without_waiting &= !assumptions.contains("copied-readout");
+    capabilities.times_draws |= options::test_assumes("immediate-draws");
+    capabilities.reads_without_waiting |= options::test_assumes("host-readout");
+    capabilities.reads_without_waiting &= !options::test_assumes("copied-readout");
     let gpu = Arc::new(Gpu { handle, commands, capabilities });
 
     let session = Session::get();
@@ -195,6 +194,7 @@ unsafe fn adopt(
         },
         tick_ns: gpu.capabilities.tick_ns,
         markers: gpu.capabilities.marker_model(),
+        style: submission::Style::Explicit,
         read_clock: request.calibrates.then(|| clock_reader(gpu.clone())),
     };
     Arc::new(Device {
@@ -206,6 +206,7 @@ unsafe fn adopt(
         // SAFETY: as for `commands`.
         debug_utils: unsafe { DebugUtils::load(|name| find(name).unwrap_or(absent)) },
         families,
+        is_beneath: instance.is_beneath,
         hidden: request.added_functions(),
         queues: Queues::default(),
         pools: Pools::default(),

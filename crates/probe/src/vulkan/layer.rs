@@ -11,7 +11,10 @@ use vulkanalia::vk::{self, DispatchableHandle, Handle, layer};
 use super::device::{self, Device};
 use super::extensions::Extensions;
 use super::{RawFn, bytes_of, erase};
+use crate::gl;
 use crate::handle_map::HandleMap;
+use crate::stream::opencl;
+use crate::stream::thread::Inside;
 
 const LOADER_INTERFACE_VERSION: u32 = 2;
 
@@ -60,6 +63,8 @@ pub struct Instance {
     pub extended: bool,
     pub application: String,
     pub engine: String,
+    /// It is the back end of another API that is being recorded, so its work is left alone.
+    pub is_beneath: bool,
 }
 
 impl Instance {
@@ -123,11 +128,27 @@ unsafe extern "system" fn get_instance_proc_addr(
             "vkCreateDevice" => device::create as *const (),
             _ if instance.is_null() => return None,
             _ => {
-                let next = (Instance::of(instance)?.next_lookup)(instance, name)?;
-                return Some(DEVICE_HOOKS.get(text).copied().unwrap_or(next));
+                let known = Instance::of(instance)?;
+                let next = (known.next_lookup)(instance, name)?;
+                let hook = DEVICE_HOOKS.get(text).filter(|_| is_hooked(text, known.is_beneath));
+                return Some(hook.copied().unwrap_or(next));
             }
         };
         Some(erase(ours))
+    }
+}
+
+fn is_hooked(name: &str, is_beneath: bool) -> bool {
+    !is_beneath || name == "vkDestroyDevice"
+}
+
+/// Whether an instance is being made by the driver of an API whose hooks already see its work.
+fn serves_recorded_api(engine: &str) -> bool {
+    match engine {
+        _ if Inside::enter().is_none() => true,
+        "mesa zink" => gl::LIBRARY.is_attached() || opencl::LIBRARY.is_attached(),
+        "clvk" => opencl::LIBRARY.is_attached(),
+        _ => false,
     }
 }
 
@@ -144,6 +165,7 @@ unsafe extern "system" fn get_device_proc_addr(
         let device = Device::of(handle);
         let next = (device.next_lookup)(handle, name).filter(|_| !device.hidden.contains(&text))?;
         Some(match DEVICE_HOOKS.get(text) {
+            _ if !is_hooked(text, device.is_beneath) => next,
             Some(&hook) => hook,
             None if text.starts_with("vkCmd") => device.unknown.wrap(text, next),
             None => next,
@@ -195,6 +217,7 @@ unsafe extern "system" fn create_instance(
         }
         let extended =
             core || next_lookup(handle, c"vkGetPhysicalDeviceProperties2KHR".as_ptr()).is_some();
+        let engine = super::names::name_from(application.engine_name).unwrap_or_default();
         let instance = Instance {
             handle,
             commands,
@@ -202,7 +225,8 @@ unsafe extern "system" fn create_instance(
             next_lookup,
             api_version: application.api_version,
             application: super::names::name_from(application.application_name).unwrap_or_default(),
-            engine: super::names::name_from(application.engine_name).unwrap_or_default(),
+            is_beneath: serves_recorded_api(&engine),
+            engine,
         };
         INSTANCES.insert_boxed(handle.dispatch_key() as u64, instance);
         result

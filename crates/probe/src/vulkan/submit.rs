@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bumpalo::Bump;
-use gputime_trace::LossCause;
+use gputime_trace::{LossCause, Nanos};
 use smallvec::SmallVec;
 use vulkanalia::vk::{self, Handle};
 
@@ -16,6 +16,10 @@ use super::recorder::Passes;
 use super::recording::{Recording, TwinContext, TwinDraw};
 use super::waits::Signal;
 use crate::submission::{QueueLabels, Submission};
+
+/// What the hooks add to an untimed command and submission, from `cargo xtask bench`.
+const COUNTING_NS_PER_COMMAND: u64 = 4;
+const COUNTING_NS_PER_SUBMISSION: u64 = 1200;
 
 type Few<T> = SmallVec<[T; 4]>;
 
@@ -77,7 +81,10 @@ impl<B: Batch> Submit<'_, B> {
             class,
             labels: self.labels.clone(),
             work: chosen.iter().map(|one| one.work.clone()).collect(),
-            fresh_commands,
+            count: 1,
+            counting_cost: Nanos(
+                COUNTING_NS_PER_SUBMISSION + COUNTING_NS_PER_COMMAND * fresh_commands,
+            ),
             waits_on_semaphore: batch.waits(),
             bracket: None,
         };

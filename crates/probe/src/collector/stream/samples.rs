@@ -8,7 +8,7 @@ use super::{Given, What, place_inside};
 use crate::collector::books::Books;
 use crate::collector::clock::GpuClock;
 use crate::collector::marker_cost::{Estimate, Readings};
-use crate::collector::samples::{self, Timed};
+use crate::collector::samples::{self, MAX_DOUBT, Timed};
 use crate::collector::segment::{Place, Segment};
 use crate::sampler::Rate;
 use crate::session::Session;
@@ -18,9 +18,6 @@ use crate::stream::sample::Sample;
 
 /// An empty pair on a device where none could be gated.
 const UNMEASURED_PAIR: Estimate = Estimate { cost_ns: 1250.0, uncertainty_ns: 1250.0 };
-
-/// A reading is used if the host's delay can be at most this part of such readings.
-const MAX_DOUBT: f32 = 0.05;
 
 /// What a sample's gates, leader and events add to a stream, in empty pairs.
 const GPU_COST_IN_PAIRS: f32 = 5.0;
@@ -148,7 +145,7 @@ impl Read<'_> {
             }
         };
         self.charge(session, rate, 0.0, self.reading_ns as f32 - doubt_ns - self.cost_ns);
-        if doubt_ns > MAX_DOUBT * least_ns {
+        if doubt_ns > MAX_DOUBT as f32 * least_ns {
             return books.unwritten.add_notice(Topic::UpperBounds, 1);
         }
         self.write_call(&mut books.segment, place, self.reading_ns);

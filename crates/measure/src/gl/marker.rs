@@ -1,0 +1,146 @@
+//! Timestamp queries. They belong to one context, and are read only while it is current.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, OnceLock};
+
+use gputime_trace::Ticks;
+use rustc_hash::FxHashSet;
+
+use super::Driver;
+use super::calls::fetched;
+
+pub const QUERY_RESULT: u32 = 0x8866;
+pub const QUERY_RESULT_AVAILABLE: u32 = 0x8867;
+pub const TIME_ELAPSED: u32 = 0x88BF;
+pub const TIMESTAMP: u32 = 0x8E28;
+pub const QUERY_BUFFER: u32 = 0x9192;
+pub const QUERY_BUFFER_BINDING: u32 = 0x9193;
+
+/// Names are made this many at a time.
+const BLOCK: usize = 64;
+
+/// The lowest names are left to the program, which then gets those that it would without us.
+const NAMES_SKIPPED: usize = 1024;
+
+/// Bounds our queries when the GPU is far behind.
+const MAX_QUERIES: usize = 1 << 18;
+
+#[derive(Clone, Copy)]
+pub struct Reading {
+    pub ticks: Ticks,
+    /// When the flush after it began. Until then the GPU may have waited for the host.
+    pub flushed: Option<Ticks>,
+}
+
+/// One timestamp. Any thread may ask for its reading.
+#[derive(Clone, Default)]
+pub struct Marker(Arc<OnceLock<Option<Reading>>>);
+
+impl Marker {
+    /// `None` until it has been read, and `Some(None)` if it never will be.
+    pub fn reading(&self) -> Option<Option<Reading>> {
+        self.0.get().copied()
+    }
+}
+
+struct Issued {
+    query: u32,
+    marker: Marker,
+}
+
+impl Drop for Issued {
+    fn drop(&mut self) {
+        let _ = self.marker.0.set(None);
+    }
+}
+
+/// A context's queries. They die with the context, so dropping this calls nothing.
+#[derive(Default)]
+pub struct Markers {
+    all: FxHashSet<u32>,
+    free: Vec<u32>,
+    unflushed: Vec<Issued>,
+    /// Those of each flush, oldest first.
+    flushed: VecDeque<(Vec<Issued>, Option<Ticks>)>,
+}
+
+impl Markers {
+    /// Puts a timestamp after the commands so far.
+    pub fn place(&mut self, driver: &Driver) -> Option<Marker> {
+        if self.free.is_empty() && self.all.len() < MAX_QUERIES {
+            self.grow(driver);
+        }
+        let (query, marker) = (self.free.pop()?, Marker::default());
+        driver.calls.query_counter(query, TIMESTAMP);
+        self.unflushed.push(Issued { query, marker: marker.clone() });
+        Some(marker)
+    }
+
+    #[cold]
+    fn grow(&mut self, driver: &Driver) {
+        let skipped = if self.all.is_empty() { NAMES_SKIPPED } else { 0 };
+        let mut names = vec![0; skipped + BLOCK.max(self.all.len())];
+        driver.calls.new_queries(names.len() as u32, names.as_mut_ptr());
+        driver.calls.delete_queries(skipped as u32, names.as_ptr());
+        self.free.extend(names[skipped..].iter().filter(|&&name| name != 0));
+        self.all.extend(&self.free);
+    }
+
+    pub fn unflushed(&self) -> usize {
+        self.unflushed.len()
+    }
+
+    pub fn any_unread(&self) -> bool {
+        !(self.flushed.is_empty() && self.unflushed.is_empty())
+    }
+
+    /// Hands all commands so far to the GPU. Returns what its clock read just before.
+    pub fn flush(&mut self, driver: &Driver) -> Option<Ticks> {
+        let read = || Ticks(fetched(|now| driver.calls.get_integer_64(TIMESTAMP, now)));
+        let now = driver.info.tells_time.then(read);
+        driver.calls.flush();
+        self.flushed.push_back((std::mem::take(&mut self.unflushed), now));
+        now
+    }
+
+    /// Reads those that have been flushed and have finished. It never waits for the GPU.
+    pub fn read(&mut self, driver: &Driver) {
+        let calls = &driver.calls;
+        if self.flushed.is_empty() {
+            return;
+        }
+        // Results would go into that buffer.
+        let buffer =
+            if driver.info.has_query_buffers { calls.integer(QUERY_BUFFER_BINDING) } else { 0 };
+        if buffer != 0 {
+            calls.bind_buffer(QUERY_BUFFER, 0);
+        }
+        let is_ready = |one: &Issued| {
+            fetched(|it| calls.get_query_state(one.query, QUERY_RESULT_AVAILABLE, it)) != 0
+        };
+        while let Some((group, flushed)) =
+            self.flushed.front().filter(|(all, _)| all.last().is_none_or(is_ready))
+        {
+            for &Issued { query, ref marker } in group {
+                let ticks =
+                    Ticks(fetched(|ticks| calls.get_query_result(query, QUERY_RESULT, ticks)));
+                let _ = marker.0.set(Some(Reading { ticks, flushed: *flushed }));
+                self.free.push(query);
+            }
+            self.flushed.pop_front();
+        }
+        if buffer != 0 {
+            calls.bind_buffer(QUERY_BUFFER, buffer);
+        }
+    }
+
+    pub fn has_name(&self, query: u32) -> bool {
+        self.all.contains(&query)
+    }
+
+    /// Deletes every query, read or not.
+    pub fn clear(&mut self, driver: &Driver) {
+        let names: Vec<_> = std::mem::take(self).all.into_iter().collect();
+        driver.calls.delete_queries(names.len() as u32, names.as_ptr());
+    }
+}

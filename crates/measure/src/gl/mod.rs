@@ -1,0 +1,42 @@
+//! OpenGL and OpenGL ES, whose markers are timestamp queries.
+//!
+//! No call here raises an error or leaves a binding changed, provided that the context is current
+//! and outside `glBegin`.
+
+mod calls;
+mod device;
+mod marker;
+mod program;
+
+use calls::Calls;
+pub use calls::ENTRY_POINTS;
+pub use device::*;
+pub use marker::*;
+pub use program::*;
+
+use crate::stream::Lookup;
+
+pub const LIST_INDEX: u32 = 0x0B33;
+
+/// The functions of one context.
+pub struct Driver {
+    calls: Calls,
+    pub info: DeviceInfo,
+}
+
+impl Driver {
+    /// `None` if no context is current.
+    ///
+    /// # Safety
+    /// `lookup` must give the current context's functions, which must stay loaded.
+    pub unsafe fn new(lookup: Lookup) -> Option<Self> {
+        // SAFETY: the caller vouches for the functions.
+        let load = |is_es| unsafe { Calls::load(lookup, is_es) };
+        let info = DeviceInfo::query(load)?;
+        Some(Self { calls: load(info.is_es), info })
+    }
+
+    pub fn is_compiling_list(&self) -> bool {
+        self.info.has_legacy && self.calls.integer(LIST_INDEX) != 0
+    }
+}

@@ -1,0 +1,322 @@
+//! The commands that a context has been given since its last submission.
+//!
+//! The collector may post them too, so its lock is never held across a call to the driver.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+use std::{mem, ptr};
+
+use gputime_measure::gl::Marker;
+use gputime_trace::{ClassId, Nanos, SizeClass, Ticks};
+use smallvec::{SmallVec, smallvec};
+
+use super::quick::Leases;
+use crate::catalog::{Class, PassSite, Site};
+use crate::sampler::{Dice, Draw};
+use crate::session::Session;
+use crate::stream::quick::MOST_AHEAD;
+use crate::submission::{Bracket, Queue, Readback, Readings, Submission};
+use crate::tally::Tally;
+use crate::work::Opening;
+
+/// The commands in one submission, unless a flush ends it. With many more, the driver would often
+/// hand over a part by itself, and the GPU would wait for the rest between our markers.
+pub const UNIT: u64 = 256;
+
+/// A lease that is used up within one batch is followed by a longer one, up to this.
+const LONGEST_LEASE: u32 = 8192;
+
+/// So that a crash loses no more than it does in other APIs.
+const STALE: Nanos = Nanos(40_000_000);
+
+/// What the hooks add to any command, to one that takes the long way, and to a batch.
+const NS_PER_COMMAND: u64 = 1;
+const NS_PER_SLOW_COMMAND: u64 = 50;
+const NS_PER_BATCH: u64 = 400;
+
+/// Draws made in advance for one site.
+struct Lease {
+    site: &'static Site,
+    /// What was left of it when its commands were last counted.
+    left: u32,
+    /// The draw of the command after its last, if that is timed.
+    then: Option<Draw>,
+    most: u32,
+    serial: u64,
+}
+
+/// The leases of one program, or of one fixed operation.
+struct Row {
+    shared: Box<Leases>,
+    leases: SmallVec<[Lease; 2]>,
+}
+
+/// The marker that opens a timed submission.
+pub struct Opened {
+    pub marker: Marker,
+    pub probability: f32,
+    pub host_cost: Nanos,
+}
+
+/// What is settled when a batch takes its first command.
+pub struct Start {
+    pub class: &'static Class,
+    /// It is full with this many commands.
+    pub limit: u64,
+    pub opened: Option<Opened>,
+}
+
+pub struct Batch {
+    queue: Arc<Queue>,
+    serial: u64,
+    tally: Tally,
+    rows: Vec<Row>,
+    /// The row whose leases may have been used since they were counted.
+    active: Option<usize>,
+    start: Option<Start>,
+    began: (Nanos, u64),
+    /// The commands and submissions that the collector has taken from it.
+    posted: (u64, u64),
+    slow_commands: u64,
+    markers: Vec<Marker>,
+    /// The pass of the next commands, whether a submission has counted it, and whether the tally is in it.
+    pass: Option<&'static PassSite>,
+    pass_is_counted: bool,
+    in_pass: bool,
+}
+
+impl Batch {
+    pub fn new(queue: Arc<Queue>) -> Self {
+        Self {
+            queue,
+            serial: 0,
+            tally: Tally::default(),
+            rows: Vec::new(),
+            active: None,
+            start: None,
+            began: (Nanos(0), 0),
+            posted: (0, 0),
+            slow_commands: 0,
+            markers: Vec::new(),
+            pass: None,
+            pass_is_counted: false,
+            in_pass: false,
+        }
+    }
+
+    pub fn new_row(&mut self) -> usize {
+        let shared = Box::new(Leases([const { AtomicU32::new(0) }; SizeClass::COUNT]));
+        self.rows.push(Row { shared, leases: SmallVec::new() });
+        self.rows.len() - 1
+    }
+
+    /// Counts what the quick path has.
+    pub fn settle(&mut self) {
+        let Some(row) = self.active else { return };
+        for index in 0..self.rows[row].leases.len() {
+            let Row { shared, leases } = &mut self.rows[row];
+            let Lease { site, left, .. } = &mut leases[index];
+            let now = shared.0[site.record.size.index()].load(Relaxed);
+            if let (site, used @ 1..) = (*site, mem::replace(left, now) - now) {
+                self.tally_in_pass().count_many(site, used.into());
+            }
+        }
+    }
+
+    fn tally_in_pass(&mut self) -> &mut Tally {
+        if let Some(pass) = self.pass.filter(|_| !self.in_pass) {
+            self.tally.begin_pass(pass, None);
+            self.in_pass = true;
+        }
+        &mut self.tally
+    }
+
+    fn leave_pass(&mut self) {
+        if mem::take(&mut self.in_pass) {
+            match mem::replace(&mut self.pass_is_counted, true) {
+                true => self.tally.leave_pass(),
+                false => self.tally.end_pass(false),
+            }
+        }
+    }
+
+    /// For the commands that follow. With `is_new`, even the same site is another pass.
+    pub fn set_pass(&mut self, pass: Option<&'static PassSite>, is_new: bool) {
+        if is_new || self.pass.map(ptr::from_ref) != pass.map(ptr::from_ref) {
+            self.leave_pass();
+            (self.pass, self.pass_is_counted) = (pass, false);
+        }
+    }
+
+    /// For labels.
+    pub fn tally(&mut self) -> &mut Tally {
+        &mut self.tally
+    }
+
+    /// How many more commands it takes. It must be settled.
+    pub fn room(&self) -> u64 {
+        let commands = self.posted.0 + self.tally.commands();
+        self.start.as_ref().map_or(0, |start| start.limit.saturating_sub(commands))
+    }
+
+    pub fn is_timed(&self) -> bool {
+        self.start.as_ref().is_some_and(|start| start.opened.is_some())
+    }
+
+    pub fn begin(&mut self, session: &Session, began: Nanos, start: Start) {
+        (self.start, self.began, self.posted) = (Some(start), (began, session.frame()), (0, 0));
+    }
+
+    /// Whether to time a command. Later ones of its site are drawn with it.
+    pub fn draw(
+        &mut self,
+        row: usize,
+        site: &'static Site,
+        dice: &mut Dice,
+        may_time: bool,
+    ) -> Option<Draw> {
+        (self.active, self.slow_commands) = (Some(row), self.slow_commands + 1);
+        let Row { shared, leases } = &mut self.rows[row];
+        let index =
+            leases.iter().position(|lease| ptr::eq(lease.site, site)).unwrap_or_else(|| {
+                leases.push(Lease {
+                    site,
+                    left: 0,
+                    then: None,
+                    most: MOST_AHEAD,
+                    serial: u64::MAX,
+                });
+                leases.len() - 1
+            });
+        let lease = &mut leases[index];
+        if lease.left == 0 && lease.then.is_none() {
+            let is_hot = self.serial.wrapping_sub(mem::replace(&mut lease.serial, self.serial))
+                <= u64::from(lease.most) / UNIT;
+            lease.most = if is_hot { LONGEST_LEASE.min(2 * lease.most) } else { MOST_AHEAD };
+            (lease.left, lease.then) = match may_time {
+                true => dice.roll_ahead(&site.rate, lease.most),
+                false => (lease.most, None),
+            };
+        }
+        let draw = if lease.left == 0 { lease.then.take() } else { None };
+        lease.left = lease.left.saturating_sub(1);
+        shared.0[site.record.size.index()].store(lease.left, Relaxed);
+        draw.filter(|_| may_time)
+    }
+
+    pub fn leases(&self, row: usize) -> *const Leases {
+        &raw const *self.rows[row].shared
+    }
+
+    pub fn count(&mut self, site: &'static Site) {
+        self.tally_in_pass().count(site);
+    }
+
+    /// `markers` end with the pair, and may start with one more.
+    pub fn count_timed(
+        &mut self,
+        site: &'static Site,
+        opening: Opening,
+        markers: impl Iterator<Item = Marker>,
+    ) {
+        self.tally_in_pass().count_timed(site, opening, false);
+        self.markers.extend(markers);
+    }
+
+    /// `closing` is the marker that ends a timed submission, with its cost. Returns the last serial.
+    pub fn end(&mut self, session: &Session, closing: Option<(Marker, Nanos)>) -> u64 {
+        self.settle();
+        let opened = self.start.as_mut().and_then(|start| start.opened.take());
+        let bracket = opened.zip(closing).map(|(opened, (last, cost))| {
+            let host_cost = Some(Nanos(opened.host_cost.0 + cost.0));
+            self.bracket([opened.marker, last], Some(opened.probability), host_cost)
+        });
+        self.post(session, bracket);
+        (self.start, self.active) = (None, None);
+        self.serial
+    }
+
+    pub fn post_if_stale(&mut self, session: &Session) {
+        let (now, is_last) = (session.now(), session.is_exiting());
+        if is_last || now.since(self.began.0) >= STALE {
+            self.settle();
+            self.post(session, None);
+            // A timed submission keeps the time of its first marker.
+            if !self.is_timed() {
+                self.began = (now, session.frame());
+            }
+        }
+        if is_last {
+            // Few programs show that they have finished, but all that exit have.
+            self.queue.finish_through(self.serial);
+        }
+    }
+
+    fn bracket(
+        &mut self,
+        [first, last]: [Marker; 2],
+        probability: Option<f32>,
+        host_cost: Option<Nanos>,
+    ) -> Bracket {
+        let markers = [first].into_iter().chain(self.markers.drain(..)).chain([last]).collect();
+        let pipelined = self.start.as_ref().is_some_and(|start| start.class.id != ClassId::DIRECT);
+        Bracket {
+            readback: Arc::new(Timestamps { markers, pipelined }),
+            probability,
+            calibrations: 0,
+            costs_from_gaps: None,
+            host_cost,
+            gpu_cost_in_markers: 0.0,
+        }
+    }
+
+    fn post(&mut self, session: &Session, bracket: Option<Bracket>) {
+        let commands = self.tally.commands();
+        let Some(class) = self.start.as_ref().map(|start| start.class) else { return };
+        if commands == 0 && bracket.is_none() {
+            return;
+        }
+        let ends = self.markers.first().cloned().zip(self.markers.last().cloned());
+        let bracket = bracket.or_else(|| Some(self.bracket(ends?.into(), None, None)));
+        self.leave_pass();
+        let all = self.posted.0 + commands;
+        let units = if class.id == ClassId::DIRECT { 0 } else { all.div_ceil(UNIT) };
+        let slow_commands = mem::take(&mut self.slow_commands);
+        self.serial += 1;
+        session.add_submissions([Submission {
+            queue: self.queue.clone(),
+            serial: self.serial,
+            submitted: self.began.0,
+            frame: self.began.1,
+            class,
+            labels: None,
+            work: smallvec![Arc::new(self.tally.finish())],
+            count: units - mem::replace(&mut self.posted, (all, units)).1,
+            counting_cost: Nanos(
+                NS_PER_BATCH + NS_PER_COMMAND * commands + NS_PER_SLOW_COMMAND * slow_commands,
+            ),
+            waits_on_semaphore: false,
+            bracket,
+        }]);
+    }
+}
+
+struct Timestamps {
+    markers: Vec<Marker>,
+    /// Otherwise each was flushed at once.
+    pipelined: bool,
+}
+
+impl Readback for Timestamps {
+    fn poll(&self) -> Readings {
+        let readings = self.markers.iter().map(Marker::reading).collect::<Option<Vec<_>>>();
+        let Some(readings) = readings else { return Readings::Pending };
+        let ticks = readings.into_iter().map(|reading| Some(reading?.ticks)).collect::<Option<_>>();
+        ticks.map_or(Readings::Abandoned, Readings::Ready)
+    }
+
+    fn flushed(&self, index: usize) -> Option<Ticks> {
+        self.markers.get(index).filter(|_| self.pipelined)?.reading()??.flushed
+    }
+}

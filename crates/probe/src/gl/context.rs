@@ -1,0 +1,366 @@
+//! What the thread on which a context is current does with each command that takes the long way.
+
+use std::hash::Hash;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::{mem, ptr};
+
+use gputime_measure::MarkerModel;
+use gputime_measure::gl::{Driver, Marker, Timing};
+use gputime_measure::sync::Mutex;
+use gputime_trace as trace;
+use gputime_trace::{Api, DeviceId, Kind, Nanos, QueueId, SizeClass};
+use rustc_hash::FxHashMap;
+use xxhash_rust::xxh3::Xxh3;
+
+use super::Runtime;
+use super::batch::{Batch, Opened, Start, UNIT};
+use super::framebuffers::Framebuffers;
+use super::groups::Groups;
+use super::legacy::Legacy;
+use super::programs::{Binding, Programs, Share};
+use super::quick::{self, Permit};
+use super::timer::Timer;
+use crate::catalog::{Class, Identity, Program, Site};
+use crate::options;
+use crate::sampler::{Dice, Draw};
+use crate::session::Session;
+use crate::submission::{Device, Queue, Style};
+use crate::work::{Follows, Opening};
+
+/// Untimed submissions are counted together, up to this many.
+const MOST_UNITS: u32 = 64;
+
+/// A cache that grows past this is emptied.
+const MAX_CACHED: usize = 16_384;
+
+/// Drivers let fewer flushes than this be unfinished.
+const FLUSHES_IN_FLIGHT: u64 = 8;
+
+/// One OpenGL library runs on another, whose calls the quick path would count again.
+pub static IS_STACKED: AtomicBool = AtomicBool::new(false);
+
+#[derive(Clone, Copy)]
+pub struct Command {
+    pub kind: Kind,
+    pub size: SizeClass,
+    /// The name of a fixed operation. Others run the bound program.
+    pub name: Option<&'static str>,
+    /// It writes to the bound framebuffer.
+    pub is_in_pass: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Subject {
+    Bound(Binding, Kind),
+    /// By the address of its name.
+    Fixed(usize, usize),
+}
+
+/// A command whose call is about to be made.
+pub enum Begun {
+    Counted(Option<Permit>),
+    Timed { site: &'static Site, draw: Draw, markers: [Option<Marker>; 2], host_cost: Nanos },
+}
+
+pub struct Context {
+    pub session: &'static Session,
+    pub queue: Arc<Queue>,
+    pub timer: Timer,
+    pub programs: Programs,
+    pub framebuffers: Framebuffers,
+    pub groups: Groups,
+    pub legacy: Legacy,
+    batch: Arc<Mutex<Batch>>,
+    dice: Dice,
+    /// Each with its row in the batch, as of a generation of the shared programs.
+    subjects: FxHashMap<Subject, (&'static Program, usize)>,
+    generation: u64,
+    rows: FxHashMap<usize, usize>,
+    /// The class of the submissions since the last flush.
+    class: Option<&'static Class>,
+    /// The draw of the next submission, if that was made in advance and is timed.
+    next_unit: Option<Draw>,
+    /// The marker that closed the command before, if the next may share it.
+    last_marker: Option<Marker>,
+}
+
+impl Context {
+    pub fn new(runtime: &Runtime, driver: Driver, share: Arc<Share>, index: u32) -> Self {
+        let (session, info) = (runtime.session, &driver.info);
+        let timing = match info.timing {
+            Timing::Flushed if options::test_assumes("immediate-draws") => Timing::Pipelined,
+            _ if options::test_assumes("deferred-draws") => Timing::DEFERRED,
+            timing => timing,
+        };
+        let record = trace::Device {
+            id: DeviceId(session.new_id()),
+            api: Api::Gl,
+            name: info.name.clone(),
+            driver: info.driver.clone(),
+            uuid: [0; 16],
+            application: String::new(),
+            engine: String::new(),
+            times_draws: true,
+        };
+        let untimed = if let Timing::Untimed(why) = timing { Some(why.into()) } else { None };
+        let queue = trace::Queue {
+            id: QueueId(session.new_id()),
+            device: record.id,
+            family: 0,
+            index,
+            name: None,
+            untimed,
+        };
+        let (bits, timer) = (info.timestamp_bits, Timer::new(session, driver, timing));
+        let device = Device {
+            record,
+            tick_ns: 1.0,
+            markers: MarkerModel { in_program: [1.0; 2], per_command: 2.0, per_copy: 0.0 },
+            style: Style::Batched { pipelined: timing == Timing::Pipelined },
+            read_clock: Some(timer.clock()),
+        };
+        let queue = Arc::new(Queue::new(Arc::new(device), queue, bits));
+        let batch = Arc::new(Mutex::new(Batch::new(queue.clone())));
+        runtime.batches.lock().push(Arc::downgrade(&batch));
+        Self {
+            session,
+            queue,
+            timer,
+            programs: Programs::new(share),
+            framebuffers: Framebuffers::default(),
+            groups: Groups::new(),
+            legacy: Legacy::default(),
+            batch,
+            dice: Dice::new(fastrand::u64(..) ^ u64::from(index) << 32, 1.0),
+            subjects: FxHashMap::default(),
+            generation: 0,
+            rows: FxHashMap::default(),
+            class: None,
+            next_unit: None,
+            last_marker: None,
+        }
+    }
+
+    /// Counts a command, and now and then times it.
+    pub fn run(&mut self, command: Command, pass: &dyn Fn()) {
+        let begun = self.session.guard(|| self.begin(command)).flatten();
+        pass();
+        self.session.guard(|| begun.map(|begun| self.finish(begun)));
+    }
+
+    /// `None` for a command that is only compiled into a list.
+    pub fn begin(&mut self, command: Command) -> Option<Begun> {
+        quick::close();
+        if !self.legacy.executes() {
+            return None;
+        }
+        let (session, (program, row)) = (self.session, self.subject(command));
+        let site = session.catalog.site(Api::Gl, command.kind, program, command.size);
+        let may_time = self.may_time();
+        let pass = command.is_in_pass.then(|| self.framebuffers.pass(&session.catalog));
+
+        let mut batch = self.batch.lock();
+        batch.settle();
+        if batch.room() == 0 {
+            drop(batch);
+            self.end_batch(false);
+            let (began, start) = (session.now(), self.start(site, may_time));
+            batch = self.batch.lock();
+            batch.begin(session, began, start);
+        }
+        self.groups.bring_up_to_date(batch.tally());
+        batch.set_pass(pass, command.is_in_pass && mem::take(&mut self.framebuffers.changed));
+        let (draw, shared) =
+            (batch.draw(row, site, &mut self.dice, may_time), self.last_marker.take());
+        let Some(draw) = draw else {
+            batch.count(site);
+            let permit = Permit {
+                kind: command.kind,
+                leases: batch.leases(row),
+                left_in_batch: batch.room() as u32,
+            };
+            return Some(Begun::Counted(command.name.is_none().then_some(permit)));
+        };
+        drop(batch);
+        session.sampler.took(&site.rate);
+        let (markers, host_cost) = self.timer.charged(|timer| {
+            let spare = timer.calibrates_next().then(|| timer.mark()).flatten();
+            let shared = shared.filter(|_| spare.is_none());
+            [spare, shared.or_else(|| timer.mark())]
+        });
+        Some(Begun::Timed { site, draw, markers, host_cost })
+    }
+
+    pub fn finish(&mut self, begun: Begun) {
+        match begun {
+            Begun::Counted(Some(permit)) if self.is_quick() => {
+                // SAFETY: the batch lives as long as the context, whose end or unbinding closes it.
+                unsafe { quick::open(permit) }
+            }
+            Begun::Counted(_) => {}
+            Begun::Timed { site, draw, markers, host_cost } => {
+                self.finish_timed(site, draw, markers, host_cost)
+            }
+        }
+        self.session.flush_if_exiting();
+    }
+
+    fn is_quick(&self) -> bool {
+        self.legacy.allows_markers() && !self.session.is_exiting() && !IS_STACKED.load(Relaxed)
+    }
+
+    fn finish_timed(
+        &mut self,
+        site: &'static Site,
+        draw: Draw,
+        [spare, first]: [Option<Marker>; 2],
+        host_cost: Nanos,
+    ) {
+        let (may_mark, is_bracketed) = (self.legacy.allows_markers(), self.batch.lock().is_timed());
+        let (last, closing_cost) = self.timer.charged(|timer| {
+            let last = first.as_ref().filter(|_| may_mark).and_then(|_| timer.mark())?;
+            // A flush inside a timed submission would let the GPU wait for the rest of it.
+            if !is_bracketed {
+                timer.hand_over();
+            }
+            Some(last)
+        });
+        site.rate.history.host_cost_ns.add_resisting_spikes((host_cost.0 + closing_cost.0) as f32);
+        let Some((first, last)) = first.zip(last) else { return self.batch.lock().count(site) };
+        // Back to back, two timestamps can pass each other's draws, and read too short.
+        self.last_marker = is_bracketed.then(|| last.clone());
+        let opening = Opening {
+            draw: Some(draw),
+            calibrations: spare.is_some().into(),
+            follows: Follows::UntimedWork,
+        };
+        self.batch.lock().count_timed(site, opening, spare.into_iter().chain([first, last]));
+    }
+
+    fn may_time(&self) -> bool {
+        !matches!(self.timer.timing, Timing::Untimed(_))
+            && self.legacy.allows_markers()
+            && !self.session.is_exiting()
+            && self.session.window.contains(&self.session.frame())
+    }
+
+    fn start(&mut self, first: &Site, may_time: bool) -> Start {
+        let session = self.session;
+        let untimed = |class, units| Start { class, limit: u64::from(units) * UNIT, opened: None };
+        if self.timer.timing != Timing::Pipelined {
+            return untimed(&session.catalog.direct, MOST_UNITS);
+        }
+        let class =
+            *self.class.get_or_insert_with(|| session.catalog.class(first.record.id.0.into(), 0));
+        let (misses, draw) = match self.next_unit.take() {
+            _ if !may_time => (MOST_UNITS, None),
+            None => self.dice.roll_ahead(&class.span, MOST_UNITS),
+            drawn => (0, drawn),
+        };
+        let Some(Draw { probability, .. }) = draw.filter(|_| misses == 0) else {
+            self.next_unit = draw;
+            return untimed(class, misses);
+        };
+        session.sampler.took(&class.span);
+        let (marker, host_cost) = self.timer.charged(Timer::mark);
+        Start {
+            class,
+            limit: UNIT,
+            opened: marker.map(|marker| Opened { marker, probability, host_cost }),
+        }
+    }
+
+    /// With `flushes`, the program is about to hand its commands to the GPU. Returns the last serial.
+    pub fn end_batch(&mut self, flushes: bool) -> u64 {
+        quick::close();
+        let may_call = self.legacy.allows_markers();
+        let is_timed = may_call && self.timer.has_unread() && self.batch.lock().is_timed();
+        let mut closing = None;
+        if is_timed || flushes && may_call && self.timer.has_unflushed() {
+            let (marker, cost) = self.timer.charged(|timer| {
+                let marker = is_timed.then(|| timer.mark()).flatten();
+                if flushes {
+                    timer.flush()
+                } else {
+                    timer.hand_over()
+                }
+                marker
+            });
+            closing = marker.map(|marker| (marker, cost));
+        }
+        let serial = self.batch.lock().end(self.session, closing);
+        self.last_marker = None;
+        if flushes {
+            (self.class, self.next_unit) = (None, None);
+            self.queue.finish_through(serial.saturating_sub(FLUSHES_IN_FLIGHT));
+        }
+        serial
+    }
+
+    /// Without `now`, only if that has not been done lately.
+    pub fn read_markers(&mut self, now: bool) {
+        if self.timer.has_unread() && self.legacy.allows_markers() && (now || self.timer.is_due()) {
+            self.timer.charged(Timer::read);
+        }
+    }
+
+    /// For when nothing may be called, as the context may be gone.
+    pub fn abandon_batch(&mut self) -> u64 {
+        (self.class, self.next_unit, self.last_marker) = (None, None, None);
+        self.batch.lock().end(self.session, None)
+    }
+
+    /// For when a pipeline's label has changed.
+    pub fn forget_subjects(&mut self) {
+        self.subjects.clear();
+    }
+
+    #[inline]
+    fn subject(&mut self, command: Command) -> (&'static Program, usize) {
+        let generation = self.programs.share.generation();
+        if mem::replace(&mut self.generation, generation) != generation {
+            self.subjects.clear();
+        }
+        let known = self.subjects.get(&self.subject_of(command)).copied();
+        known.unwrap_or_else(|| self.learn_subject(command))
+    }
+
+    #[inline]
+    fn subject_of(&self, command: Command) -> Subject {
+        match command.name {
+            Some(name) => Subject::Fixed(name.as_ptr().addr(), name.len()),
+            None => {
+                Subject::Bound(self.programs.binding(quick::local().program.get()), command.kind)
+            }
+        }
+    }
+
+    #[cold]
+    fn learn_subject(&mut self, command: Command) -> (&'static Program, usize) {
+        if command.name.is_none() && self.legacy.allows_queries() {
+            // The call that bound it may have failed, or have been in a list.
+            quick::local().program.set(self.timer.driver.current_program());
+        }
+        let subject = self.subject_of(command);
+        if let Some(&known) = self.subjects.get(&subject) {
+            return known;
+        }
+        let identity = match subject {
+            Subject::Bound(binding, kind) => self.programs.identify(binding, kind),
+            Subject::Fixed(..) => Identity::named(command.name.unwrap_or_default()),
+        };
+        let mut key = Xxh3::new();
+        (Api::Gl, command.kind, &identity).hash(&mut key);
+        let program = self.session.catalog.shared_program(key.digest(), || identity);
+        let row = *self
+            .rows
+            .entry(ptr::from_ref(program).addr())
+            .or_insert_with(|| self.batch.lock().new_row());
+        if self.subjects.len() == MAX_CACHED {
+            self.subjects.clear();
+        }
+        *self.subjects.entry(subject).or_insert((program, row))
+    }
+}

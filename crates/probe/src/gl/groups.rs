@@ -1,0 +1,51 @@
+//! A context's debug groups. They reach a batch only when a command is given inside them.
+
+use crate::options::FrameMarker;
+use crate::tally::Tally;
+use crate::work::{MAX_LABEL_BYTES, MAX_LABEL_DEPTH};
+
+pub struct Groups {
+    /// Those past `depth` are kept for their memory.
+    texts: Vec<Vec<u8>>,
+    depth: usize,
+    too_deep: u64,
+    /// How many the tally has open, and how many of those are still ours.
+    tallied: usize,
+    shared: usize,
+    frame_marker: Option<FrameMarker>,
+}
+
+impl Groups {
+    pub fn new() -> Self {
+        let frame_marker = FrameMarker::get();
+        Self { texts: Vec::new(), depth: 0, too_deep: 0, tallied: 0, shared: 0, frame_marker }
+    }
+
+    pub fn push(&mut self, name: &[u8]) {
+        if self.depth == MAX_LABEL_DEPTH {
+            self.too_deep += 1;
+            return;
+        }
+        self.texts.resize_with(self.texts.len().max(self.depth + 1), Vec::new);
+        name[..name.len().min(MAX_LABEL_BYTES)].clone_into(&mut self.texts[self.depth]);
+        self.depth += 1;
+    }
+
+    /// Returns whether that ends a frame.
+    pub fn pop(&mut self) -> bool {
+        if self.too_deep > 0 || self.depth == 0 {
+            self.too_deep = self.too_deep.saturating_sub(1);
+            return false;
+        }
+        self.depth -= 1;
+        self.shared = self.shared.min(self.depth);
+        self.frame_marker.as_ref().is_some_and(|marker| marker.matches(&self.texts[self.depth]))
+    }
+
+    #[inline]
+    pub fn bring_up_to_date(&mut self, tally: &mut Tally) {
+        (self.shared..self.tallied).for_each(|_| tally.pop_label());
+        self.texts[self.shared..self.depth].iter().for_each(|text| tally.push_label(text));
+        (self.shared, self.tallied) = (self.depth, self.depth);
+    }
+}

@@ -1,0 +1,100 @@
+//! The hooks of OpenGL and OpenGL ES, on EGL and GLX.
+//!
+//! OpenGL has no submissions, so each context's commands are cut into [`batch`]es that serve as
+//! such. A repeated command only lowers two [`quick`] counters.
+
+mod batch;
+mod commands;
+mod context;
+mod contexts;
+mod framebuffers;
+mod groups;
+mod legacy;
+mod objects;
+mod programs;
+mod quick;
+mod syncs;
+mod timer;
+
+use std::sync::{Arc, Weak};
+
+use gputime_measure::sync::Mutex;
+use gputime_trace::Api;
+
+use crate::os::interpose::Library;
+use crate::per_session::PerSession;
+use crate::session::Session;
+use crate::stream::thread::Inside;
+use batch::Batch;
+use context::Context;
+pub use contexts::{Current, before_exit};
+
+/// Python's wheels put a hash after the name. Vendors' libraries have an underscore there.
+pub static LIBRARY: Library = Library::new(
+    &[
+        "libGL.so",
+        "libGL-",
+        "libOpenGL.so",
+        "libOpenGL-",
+        "libGLESv2.so",
+        "libGLESv2-",
+        "libGLESv1_CM.so",
+        "libEGL.so",
+        "libEGL-",
+        "libGLX.so",
+        "libGLX-",
+    ],
+    &[
+        commands::PROGRAMMED,
+        commands::FIXED,
+        contexts::HOOKS,
+        legacy::HOOKS,
+        objects::HOOKS,
+        syncs::HOOKS,
+    ],
+);
+
+static RUNTIME: PerSession<Runtime> = PerSession::new(Api::Gl);
+
+pub struct Runtime {
+    session: &'static Session,
+    contexts: contexts::Contexts,
+    batches: Mutex<Vec<Weak<Mutex<Batch>>>>,
+}
+
+fn runtime() -> Option<&'static Runtime> {
+    let new = |session| {
+        Some(Runtime { session, contexts: Default::default(), batches: Mutex::default() })
+    };
+    RUNTIME.get().or_else(|| RUNTIME.start(new, drop))
+}
+
+/// Runs `hook` with the current context, unless the call is made by another hooked call or the
+/// context is not recorded. Then it runs `pass`.
+#[inline]
+fn with_context<R>(pass: &dyn Fn() -> R, hook: impl FnOnce(&mut Context) -> R) -> R {
+    let Some(mut inside) = Inside::enter() else { return pass() };
+    match inside.context.as_mut().and_then(Current::context) {
+        Some(context) => hook(context),
+        None => pass(),
+    }
+}
+
+/// Makes the call, and then runs `note`.
+fn then<R: Copy>(pass: &dyn Fn() -> R, note: impl FnOnce(&mut Context, R)) -> R {
+    with_context(pass, |context| {
+        let result = pass();
+        context.session.guard(|| note(context, result));
+        result
+    })
+}
+
+/// For the collector: takes the commands of batches that their threads have left open.
+pub fn post_stale_batches(session: &Session) {
+    let Some(runtime) = RUNTIME.get() else { return };
+    let mut batches = runtime.batches.lock();
+    batches.retain(|batch| batch.strong_count() > 0);
+    let live: Vec<Arc<_>> = batches.iter().filter_map(Weak::upgrade).collect();
+    drop(batches);
+    live.iter().for_each(|batch| batch.lock().post_if_stale(session));
+}
