@@ -1,1 +1,7 @@
-//! OpenCL.
+//! OpenCL, on two versions of PoCL or on the machine's own platform.
+
+mod commands;
+mod options;
+mod platform;
+mod queues;
+mod run;
