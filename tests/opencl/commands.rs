@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::platform::Platform;
 use super::run::{Case, RESULT, sorted};
 
 fn scenario(name: &str) -> Case {
@@ -34,6 +35,16 @@ fn kernels_have_their_names_and_work_sizes() {
         let expected = ["[3,[4,2,3],[4,2,1]]", "[4,[16,8,1],[4,2,1]]", "[5,[4096,1,1],null]"];
         assert_eq!(shapes("add"), expected);
         assert_eq!(shapes("fold"), ["[2,[1,1,1],[1,1,1]]"]);
+    });
+}
+
+#[test]
+fn a_kernel_with_ever_new_sizes_has_few_shapes() {
+    scenario("sizes").on(Platform::first()).check(|run| {
+        run.expect_counts(&[("add", 1000), RESULT]);
+        run.expect_times();
+        let row = &run.report.row("add").json;
+        assert!(row["shapes"].as_u64().is_some_and(|shapes| shapes < 200), "{row:#}");
     });
 }
 

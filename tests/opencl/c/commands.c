@@ -27,6 +27,15 @@ static void kernels(void) {
     finish();
 }
 
+// As a program that works through a shrinking list does.
+static void sizes(void) {
+    start();
+    for (size_t size = 1000; size; size--) {
+        CHECK(clEnqueueNDRangeKernel(queue, add, 1, 0, &size, 0, 0, 0, 0));
+    }
+    finish();
+}
+
 static void increment(void *argument) { ++**(int **)argument; }
 
 static void native(void) {
@@ -164,4 +173,4 @@ static void command_buffer(void) {
     finish();
 }
 
-SCENARIOS(kernels, native, buffers, images, svm, svm_migration, markers, command_buffer)
+SCENARIOS(kernels, sizes, native, buffers, images, svm, svm_migration, markers, command_buffer)
