@@ -1,4 +1,5 @@
 // What a program can do with its events.
+#include <limits.h>
 #include <malloc.h>
 
 // A third of the events are kept, a third are released at once, and a third are not asked for.
@@ -31,19 +32,26 @@ static void ownership(void) {
     release_all_and_see_the_context_end();
 }
 
-static size_t allocated(void) {
+static long allocated(void) {
     struct mallinfo2 heap = mallinfo2();
     return heap.uordblks + heap.hblkhd;
 }
 
+// Buffers grow now and then, but a leak grows in every round.
 static void many(void) {
+    enum { ROUNDS = 6, COMMANDS = 16800, BYTES_PER_COMMAND = 8 };
+    long least_growth = LONG_MAX;
     start();
-    REPEAT(34) launch_in_thirds();
-    size_t before = allocated();
-    REPEAT(300) launch_in_thirds();
+    REPEAT(ROUNDS) {
+        long before = allocated();
+        REPEAT(COMMANDS / 300) launch_in_thirds();
+        // The profiler writes out what it holds every 100 ms.
+        usleep(120000);
+        long growth = allocated() - before;
+        if (growth < least_growth) least_growth = growth;
+    }
+    if (least_growth > COMMANDS * BYTES_PER_COMMAND) fail("the heap keeps growing", least_growth);
     finish();
-    // About 24 bytes for each command.
-    AWAIT(allocated() < before + (2 << 20));
     release_all_and_see_the_context_end();
 }
 
@@ -75,6 +83,23 @@ static void terminated(void) {
     AWAIT(status_of(doomed) < 0);
     SHOW(clWaitForEvents(1, &doomed));
     CHECK(clReleaseEvent(doomed) | clReleaseEvent(gate));
+    // Whether the same queue still works is up to the driver.
+    queue = new_queue(0);
+    launch(add, 5);
+    finish();
+}
+
+// More commands wait at once than a profiler would like to keep events for.
+static void backlog(void) {
+    start();
+    cl_event gate = MAKE(clCreateUserEvent, context);
+    // A GPU's driver may block once its queue is full.
+    need(device_has(CL_DEVICE_TYPE, CL_DEVICE_TYPE_CPU), "queues of any length");
+    launch_on(queue, fold, gate, 0);
+    launch(add, 20000);
+    CHECK(clSetUserEventStatus(gate, CL_COMPLETE) | clReleaseEvent(gate));
+    finish();
+    release_all_and_see_the_context_end();
 }
 
 static atomic_int links;
@@ -96,4 +121,4 @@ static void callbacks(void) {
     finish();
 }
 
-SCENARIOS(ownership, many, held, terminated, callbacks)
+SCENARIOS(ownership, many, held, terminated, backlog, callbacks)
