@@ -2,16 +2,22 @@
 
 mod cuda;
 mod overhead;
+mod process;
 mod record_cost;
+mod recording;
 mod results;
 mod runner;
 mod spread;
+mod turns;
+mod worker;
 
 use std::path::PathBuf;
+use std::{fs, thread};
 
 use anyhow::{Context, Result, ensure};
 use clap::builder::PossibleValuesParser;
 use clap::{ValueEnum, value_parser};
+use tempfile::TempDir;
 
 use self::results::Results;
 use self::runner::{Runner, Variant};
@@ -104,6 +110,27 @@ fn positive(text: &str) -> Result<f64> {
 fn variable(text: &str) -> Result<(String, String)> {
     let (key, value) = text.split_once('=').context("write it as KEY=VALUE")?;
     Ok((key.into(), value.into()))
+}
+
+fn name(value: &impl ValueEnum) -> String {
+    value.to_possible_value().expect("no value is skipped").get_name().into()
+}
+
+fn in_parallel<T: Send, R: Send>(
+    items: impl IntoIterator<Item = T>,
+    work: impl Fn(T) -> R + Sync,
+) -> Vec<R> {
+    thread::scope(|scope| {
+        let threads: Vec<_> = items.into_iter().map(|item| scope.spawn(|| work(item))).collect();
+        threads.into_iter().map(|thread| thread.join().unwrap()).collect()
+    })
+}
+
+/// Makes the folder that the user chose, if any.
+fn folder(chosen: &Option<PathBuf>, scratch: &TempDir) -> Result<PathBuf> {
+    let path = std::path::absolute(chosen.as_deref().unwrap_or(scratch.path()))?;
+    fs::create_dir_all(&path).with_context(|| format!("cannot make {}", path.display()))?;
+    Ok(path)
 }
 
 impl Options {

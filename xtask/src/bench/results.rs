@@ -45,6 +45,10 @@ impl Results {
     }
 }
 
+pub fn verdict(met: bool) -> &'static str {
+    if met { "met" } else { "MISSED" }
+}
+
 pub fn align<const N: usize>(cells: [String; N], widths: [usize; N]) -> String {
     let padded = cells.iter().zip(widths).map(|(cell, width)| format!("{cell:>width$}"));
     padded.collect::<Vec<_>>().join(" ")

@@ -2,13 +2,13 @@
 //! machine, as their speed does not matter.
 
 use anyhow::{Context, Result, ensure};
-use gputime_tests::Report;
 use serde_json::{Value, json};
 
 use super::programs::Workload;
 use super::session::{Outcome, Session};
 use super::variant::Variant;
 use super::{Bench, in_parallel, name};
+use crate::bench::recording::expect_complete;
 
 pub fn check(bench: &Bench, workloads: &[Workload]) {
     in_parallel(workloads, |&workload| {
@@ -81,9 +81,4 @@ fn same_counts(ours: &Outcome, cupti: Option<&Outcome>) -> Result<String> {
     expect_complete(report).with_context(|| counts.clone())?;
     let timed: u64 = report.rows_of_kind("dispatch").map(|row| row.timed).sum();
     Ok(format!("{counts}, {timed} timed"))
-}
-
-pub fn expect_complete(report: &Report) -> Result<()> {
-    ensure!(report.complete, "the trace is incomplete, with losses {}", report.json["losses"]);
-    Ok(())
 }

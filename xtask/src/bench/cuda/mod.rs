@@ -4,25 +4,23 @@ mod accuracy;
 mod correctness;
 mod kernels;
 mod overhead;
-mod process;
 mod programs;
 mod session;
-mod turns;
 mod variant;
 
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
+use std::thread;
 use std::time::Instant;
-use std::{fs, thread};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::{ValueEnum, value_parser};
 use serde_json::{Value, json};
 
 use self::programs::{Programs, Workload};
 use self::variant::Variant;
-use super::positive;
-use super::results::Results;
+use super::results::{Results, verdict};
+use super::{folder, in_parallel, name, positive};
 use crate::shell;
 
 #[derive(clap::Args)]
@@ -151,37 +149,15 @@ fn title(workload: &str, variant: &str) -> String {
     format!("{workload:8} {variant:14}")
 }
 
-fn name(value: &impl ValueEnum) -> String {
-    value.to_possible_value().expect("no value is skipped").get_name().into()
-}
-
-fn verdict(met: bool) -> &'static str {
-    if met { "met" } else { "MISSED" }
-}
-
-fn in_parallel<T: Send, R: Send>(
-    items: impl IntoIterator<Item = T>,
-    work: impl Fn(T) -> R + Sync,
-) -> Vec<R> {
-    thread::scope(|scope| {
-        let threads: Vec<_> = items.into_iter().map(|item| scope.spawn(|| work(item))).collect();
-        threads.into_iter().map(|thread| thread.join().unwrap()).collect()
-    })
-}
-
 pub fn run(options: &Options, binaries: Option<&Path>) -> Result<()> {
     let (gputime, sources) = match binaries.map(std::path::absolute).transpose()? {
         Some(folder) => (folder.join("gputime"), folder.join("cuda")),
         None => (shell::build_gputime()?, shell::workspace().join("workloads/cuda")),
     };
     let scratch = tempfile::tempdir()?;
-    let folder = |chosen: &Option<PathBuf>| -> Result<PathBuf> {
-        let path = std::path::absolute(chosen.as_deref().unwrap_or(scratch.path()))?;
-        fs::create_dir_all(&path).with_context(|| format!("cannot make {}", path.display()))?;
-        Ok(path)
-    };
-    let runs = folder(&options.keep)?;
-    let programs = Programs::new(options, sources, scratch.path().into(), folder(&options.cache)?);
+    let runs = folder(&options.keep, &scratch)?;
+    let programs =
+        Programs::new(options, sources, scratch.path().into(), folder(&options.cache, &scratch)?);
     let results = Mutex::new(Results::new(Some(runs.join("results.json")))?);
     let bench = &Bench { options, gputime, programs, runs, results };
 

@@ -6,14 +6,14 @@ use std::thread;
 use anyhow::{Result, anyhow};
 use serde_json::json;
 
-use super::correctness::expect_complete;
 use super::programs::Workload;
 use super::session::{Outcome, Session};
-use super::turns::{Group, Overhead, Turns, mean};
 use super::variant::Variant;
-use super::{Bench, Options, in_parallel, name, title, verdict};
+use super::{Bench, Options, in_parallel, name, title};
+use crate::bench::recording::{expect_complete, stated_percent_of_work};
 use crate::bench::results::align;
 use crate::bench::spread::{Spread, median, with_range};
+use crate::bench::turns::{self, Group, MOST_SAMPLE_PERCENT, Overhead, Turns, mean};
 
 const LEGEND: &str = "\
 overhead: of the mean step time over bare, with its 95% interval; for bare, half of its processes
@@ -21,7 +21,6 @@ over the other half. processes: the median (least..most) of their ratios to bare
 overhead in the report, of a run that mostly sleeps; of work %: that time over the time in steps";
 
 const WARM_UP_SECONDS: f64 = 1.5;
-const MOST_SAMPLE_PERCENT: f64 = 2.0;
 
 /// A process, and its mean step time in each round.
 type Player<'a> = (Session<'a>, Vec<f64>);
@@ -99,12 +98,11 @@ fn take_turns<'a>(
     mut players: Vec<Player<'a>>,
 ) -> Vec<Player<'a>> {
     let options = bench.options;
-    let core = options.core.or_else(|| Some(thread::available_parallelism().ok()?.get() - 1));
+    let core = options.core.or_else(turns::last_core);
     let turn = |session: &mut Session| {
         // One step, at the least, warms the caches that the other processes left cold.
         session.run(1, options.lead_in.unwrap_or(0.0), core)?;
-        let block = session.run(1, options.block, core)?;
-        Ok(block.nanoseconds / block.steps as f64)
+        Ok(session.run(1, options.block, core)?.step_ns())
     };
     for _ in 0..options.rounds {
         fastrand::shuffle(&mut players);
@@ -143,10 +141,12 @@ fn print(bench: &Bench, workload: Workload, groups: &[Finished]) {
         let overhead = (!own.is_empty()).then(|| turns.overhead(own, baseline));
         overheads.extend(overhead.map(|overhead| (*variant, overhead)));
         let stated = Spread::of(outcomes, |outcome| outcome.report.as_ref()?.overhead_pct);
-        let of_work = Spread::of(outcomes, stated_percent_of_work);
+        let of_work = Spread::of(outcomes, |outcome| {
+            stated_percent_of_work(outcome.report.as_ref()?, outcome.worked_ns)
+        });
         let cells = columns([
             format!("{:.3}", mean(step_ns.concat().into_iter()) / 1e6),
-            overhead.map_or("-".into(), with_margin),
+            overhead.map_or("-".into(), |overhead| overhead.to_string()),
             with_range(Spread::of(step_ns, |process| Some(turns.ratio(process))), 3),
             median(stated, 2),
             median(of_work, 2),
@@ -166,13 +166,6 @@ fn print(bench: &Bench, workload: Workload, groups: &[Finished]) {
     }
 }
 
-fn stated_percent_of_work(outcome: &Outcome) -> Option<f64> {
-    let report = outcome.report.as_ref()?;
-    let (percent, run_ns) = (report.overhead_pct?, report.json["duration_ns"].as_f64()?);
-    let spent_ns = run_ns * percent / (100.0 + percent);
-    Some(100.0 * spent_ns / outcome.worked_ns)
-}
-
 fn targets(overheads: &[(Variant, Overhead)]) -> Vec<String> {
     let of = |variant| overheads.iter().find(|entry| entry.0 == variant).map(|entry| entry.1);
     let percent = |variant| of(variant).map(|overhead| overhead.percent);
@@ -187,17 +180,10 @@ fn targets(overheads: &[(Variant, Overhead)]) -> Vec<String> {
         (Variant::Command, "half of torch.profiler", torch.map(|torch| torch / 2.0)),
     ];
     let judge = |(variant, what, limit): (Variant, &str, Option<f64>)| {
-        let (Overhead { percent, margin }, limit) = (of(variant)?, limit?);
-        let sure = margin.is_some_and(|margin| (percent - limit).abs() > margin);
-        let doubt = if sure { "" } else { ", but within the noise" };
-        let verdict = verdict(percent <= limit);
-        Some(format!("{} within {what}, {limit:.1}%: {verdict}{doubt}", name(&variant)))
+        let (overhead, limit) = (of(variant)?, limit?);
+        Some(format!("{} within {what}, {limit:.1}%: {}", name(&variant), overhead.judge(limit)))
     };
     limits.into_iter().filter_map(judge).collect()
-}
-
-fn with_margin(Overhead { percent, margin }: Overhead) -> String {
-    format!("{percent:+.2}{}", margin.map_or(String::new(), |margin| format!(" ±{margin:.2}")))
 }
 
 fn columns(cells: [String; 5]) -> String {

@@ -8,8 +8,8 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result, anyhow};
 use clap::ValueEnum;
 
-use super::process::Process;
 use super::{Options, name};
+use crate::bench::process::Process;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Workload {

@@ -4,8 +4,14 @@
 //! processes of one program differ for their whole lives, so the unit of the interval is the
 //! process: more rounds cannot narrow it beyond that.
 
+use std::{fmt, thread};
+
 use gputime_analysis::estimate::student_quantile;
 use serde::Serialize;
+
+use super::results::verdict;
+
+pub const MOST_SAMPLE_PERCENT: f64 = 2.0;
 
 /// For each process, its mean step time in each round.
 pub type Group = Vec<Vec<f64>>;
@@ -17,10 +23,31 @@ pub struct Overhead {
     pub margin: Option<f64>,
 }
 
+impl Overhead {
+    /// Says whether it is within a limit, and whether the interval leaves that open.
+    pub fn judge(self, limit: f64) -> String {
+        let sure = self.margin.is_some_and(|margin| (self.percent - limit).abs() > margin);
+        let doubt = if sure { "" } else { ", but within the noise" };
+        format!("{}{doubt}", verdict(self.percent <= limit))
+    }
+}
+
+impl fmt::Display for Overhead {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{:+.2}", self.percent)?;
+        self.margin.map_or(Ok(()), |margin| write!(f, " ±{margin:.2}"))
+    }
+}
+
 pub struct Turns {
     bare_by_round: Vec<f64>,
     /// Of a process about its group's mean, relative to that mean, and its degrees of freedom.
     variance: Option<(f64, f64)>,
+}
+
+/// Where turns are taken by default.
+pub fn last_core() -> Option<usize> {
+    Some(thread::available_parallelism().ok()?.get() - 1)
 }
 
 pub fn mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
