@@ -1,6 +1,7 @@
 //! `cargo xtask bench`: what profiling costs, as ratios between neighbouring runs of the same work.
 
 mod cuda;
+mod opencl_gl;
 mod overhead;
 mod process;
 mod record_cost;
@@ -8,10 +9,11 @@ mod recording;
 mod results;
 mod runner;
 mod spread;
+mod start_up;
 mod turns;
 mod worker;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{fs, thread};
 
 use anyhow::{Context, Result, ensure};
@@ -39,7 +41,7 @@ const RECORDINGS: [&str; 3] = ["resubmit", "rerecord", "one-time"];
 #[command(args_conflicts_with_subcommands = true)]
 pub struct Options {
     #[command(subcommand)]
-    api: Option<Api>,
+    suite: Option<Suite>,
     /// Print one table only
     #[arg(long)]
     only: Option<Table>,
@@ -88,9 +90,15 @@ pub struct Options {
 }
 
 #[derive(clap::Subcommand)]
-enum Api {
+enum Suite {
     /// Check and measure gputime on CUDA programs, instead of Vulkan ones
     Cuda(cuda::Options),
+    /// Check and measure gputime on loops of OpenCL commands
+    Opencl(opencl_gl::Options),
+    /// Check and measure gputime on frames of OpenGL commands
+    Gl(opencl_gl::Options),
+    /// Measure what the probe costs programs that use no GPU
+    StartUp(start_up::Options),
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -126,6 +134,14 @@ fn in_parallel<T: Send, R: Send>(
     })
 }
 
+/// The one in `--binaries`, or else a fresh build.
+fn gputime(binaries: Option<&Path>) -> Result<PathBuf> {
+    match binaries {
+        Some(folder) => Ok(std::path::absolute(folder)?.join("gputime")),
+        None => shell::build_gputime(),
+    }
+}
+
 /// Makes the folder that the user chose, if any.
 fn folder(chosen: &Option<PathBuf>, scratch: &TempDir) -> Result<PathBuf> {
     let path = std::path::absolute(chosen.as_deref().unwrap_or(scratch.path()))?;
@@ -148,9 +164,17 @@ impl Options {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    if let Some(Api::Cuda(cuda)) = &options.api {
-        return cuda::run(cuda, options.binaries.as_deref());
+    let binaries = options.binaries.as_deref();
+    match &options.suite {
+        Some(Suite::Cuda(options)) => cuda::run(options, binaries),
+        Some(Suite::Opencl(options)) => opencl_gl::run(&opencl_gl::OPENCL, options, binaries),
+        Some(Suite::Gl(options)) => opencl_gl::run(&opencl_gl::GL, options, binaries),
+        Some(Suite::StartUp(options)) => start_up::run(options, binaries),
+        None => run_vulkan(options),
     }
+}
+
+fn run_vulkan(options: &Options) -> Result<()> {
     let mut results = Results::new(options.json.clone())?;
     let (driver, binaries) = match &options.binaries {
         Some(folder) => (Vec::new(), std::path::absolute(folder)?),

@@ -2,13 +2,25 @@
 
 use std::fs::{self, File};
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 
 const LOG_LINES_SHOWN: usize = 8;
+const COMPILE_SECONDS: f64 = 60.0;
+
+/// Runs the C compiler in `folder`, and returns the path of the file that it made there.
+pub fn compile(folder: &Path, file: &str, args: &[&str]) -> Result<PathBuf> {
+    let path = folder.join(file);
+    let mut command = Command::new("cc");
+    command.args(["-O2", "-o", file]).args(args).current_dir(folder);
+    Process::spawn(&mut command, path.with_extension("log"))
+        .and_then(|mut compiler| compiler.expect_success(COMPILE_SECONDS))
+        .with_context(|| format!("cannot build {file}"))?;
+    Ok(path)
+}
 
 pub struct Process {
     child: Child,

@@ -24,9 +24,7 @@ pub fn report(gputime: &Path, folder: &Path) -> Result<Report> {
     let text =
         shell::read(command.args(["report", "--format", "json", TRACE]).current_dir(folder))?;
     fs::write(folder.join("report.json"), &text)?;
-    let report = Report::from_json(serde_json::from_str(&text)?)?;
-    ensure!(report.rows.iter().any(|row| row.timed > 0), "gputime timed nothing");
-    Ok(report)
+    Ok(Report::from_json(serde_json::from_str(&text)?)?)
 }
 
 pub fn expect_complete(report: &Report) -> Result<()> {

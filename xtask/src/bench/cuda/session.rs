@@ -5,7 +5,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use gputime_tests::Report;
 use tempfile::TempDir;
 
@@ -116,8 +116,11 @@ impl<'a> Session<'a> {
         if self.variant.inner_peer().is_some() && peer_kernels == 0 {
             return Err(worker.process.explain(anyhow!("the peer saw no kernels")));
         }
-        let report =
-            self.variant.mode().map(|_| recording::report(&self.bench.gputime, &self.folder));
+        let report = self.variant.mode().map(|_| {
+            let report = recording::report(&self.bench.gputime, &self.folder)?;
+            ensure!(report.rows.iter().any(|row| row.timed > 0), "gputime timed nothing");
+            Ok(report)
+        });
         let report = report.transpose().map_err(|error| worker.process.explain(error))?;
         let reference = self.variant.has_reference().then(|| self.folder.join(REFERENCE));
         let reference = reference.as_deref().map(Reference::read).transpose()?;

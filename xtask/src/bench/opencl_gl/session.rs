@@ -1,0 +1,153 @@
+//! One live workload, under one variant.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
+use gputime_tests::{Report, Row};
+use serde::{Deserialize, Serialize};
+
+use super::Bench;
+use crate::bench::worker::Worker;
+use crate::bench::{name, recording};
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Variant {
+    #[value(hide = true)]
+    Bare,
+    /// gputime's default mode
+    Sample,
+    /// gputime, timing every command
+    Command,
+    /// The program times every command itself, with an event or a pair of timestamps
+    OwnEach,
+    /// The same for a random one command in 32
+    OwnFew,
+    /// The profiler that --peer-env switches on
+    Peer,
+}
+
+impl Variant {
+    fn mode(self) -> Option<&'static str> {
+        match self {
+            Self::Sample => Some("sample"),
+            Self::Command => Some("command"),
+            _ => None,
+        }
+    }
+
+    fn time_one_in(self) -> u32 {
+        match self {
+            Self::OwnEach => 1,
+            Self::OwnFew => 32,
+            _ => 0,
+        }
+    }
+}
+
+/// What harness.c says at the end.
+#[derive(Deserialize)]
+pub struct Account {
+    pub device: String,
+    pub checksum: u64,
+    pub steps: u64,
+    pub rows: Vec<Issued>,
+}
+
+#[derive(Deserialize)]
+pub struct Issued {
+    pub name: String,
+    pub count: u64,
+    pub own: Option<OwnTime>,
+}
+
+#[derive(Clone, Copy, Deserialize, Serialize)]
+pub struct OwnTime {
+    pub median_ns: f64,
+    pub timer_step_ns: f64,
+}
+
+pub struct Outcome {
+    pub account: Account,
+    /// In all the steps but the first.
+    pub worked_ns: f64,
+    /// It is complete, and its counts are the program's.
+    pub report: Option<Report>,
+}
+
+impl Outcome {
+    pub fn commands_per_step(&self) -> f64 {
+        let Account { rows, steps, .. } = &self.account;
+        rows.iter().map(|row| row.count).sum::<u64>() as f64 / *steps as f64
+    }
+
+    pub fn expect_output_of(&self, bare: &Self) -> Result<()> {
+        ensure!(self.account.checksum == bare.account.checksum, "the output differs from bare");
+        Ok(())
+    }
+}
+
+pub struct Session<'a> {
+    bench: &'a Bench<'a>,
+    variant: Variant,
+    folder: PathBuf,
+    pub worker: Worker,
+}
+
+impl<'a> Session<'a> {
+    /// Returns when the program has a context and its shaders. It has run none of them yet.
+    pub fn spawn(
+        bench: &'a Bench,
+        purpose: &str,
+        workload: &str,
+        variant: Variant,
+    ) -> Result<Self> {
+        let options = bench.options;
+        let prefix = format!("{purpose}-{workload}-{}-", name(&variant));
+        let folder = tempfile::Builder::new().prefix(&prefix).tempdir_in(&bench.runs)?.keep();
+        let mut words =
+            variant.mode().map_or(Vec::new(), |mode| recording::words(&bench.gputime, mode));
+        words.extend([bench.program.clone().into(), workload.into()]);
+        let mut command = Command::new(&words[0]);
+        command.args(&words[1..]).arg(format!("--time-one-in={}", variant.time_one_in()));
+        command.args(options.commands.map(|commands| format!("--commands={commands}")));
+        if variant == Variant::Peer {
+            command.envs(options.peer_env.clone());
+        }
+        let worker = Worker::spawn(&mut command, &folder, options.timeout)?;
+        Ok(Self { bench, variant, folder, worker })
+    }
+
+    /// Has the program take its first step.
+    pub fn start(&mut self) -> Result<()> {
+        self.worker.ask("start", self.bench.options.timeout).map(drop)
+    }
+
+    pub fn finish(mut self) -> Result<Outcome> {
+        let worker = &mut self.worker;
+        let account = serde_json::from_str(&worker.ask("finish", worker.patience)?)?;
+        worker.process.expect_success(worker.patience).context("at exit")?;
+        let report = self.variant.mode().map(|_| {
+            let report = recording::report(&self.bench.gputime, &self.folder)?;
+            expect_counts(&report, &account)?;
+            Ok(report)
+        });
+        let report = report.transpose().map_err(|error| worker.process.explain(error))?;
+        Ok(Outcome { account, worked_ns: worker.worked_ns, report })
+    }
+}
+
+pub fn row_of<'a>(report: &'a Report, name: &str) -> Option<&'a Row> {
+    report.rows.iter().find(|row| row.name == name && row.kind != "pass")
+}
+
+/// A profiler that lost its data would look cheap.
+fn expect_counts(report: &Report, account: &Account) -> Result<()> {
+    recording::expect_complete(report)?;
+    for Issued { name, count, .. } in &account.rows {
+        let counted = row_of(report, name).map_or(0, |row| row.count);
+        ensure!(counted == *count, "{counted} of {name} were counted, of {count}");
+    }
+    Ok(())
+}
