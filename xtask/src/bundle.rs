@@ -1,7 +1,7 @@
 //! `cargo xtask gpu-bundle`: the tests and benchmarks, for a machine with only a GPU driver.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -20,14 +20,19 @@ const VALIDATION_FILES: [&str; 4] = [
     "lib/libgcc_s.so.1",
 ];
 
-/// NVIDIA's Vulkan driver opens these, and containers often lack them.
-const EGL_LIBRARIES: [&str; 2] = ["libEGL.so.1", "libGLdispatch.so.0"];
+/// Containers often lack these. NVIDIA's Vulkan driver opens the first two, and the C programs of
+/// the tests and benchmarks link to the others.
+const LOADERS: [&str; 5] =
+    ["libGLdispatch.so.0", "libEGL.so.1", "libOpenGL.so.0", "libGLESv2.so.2", "libOpenCL.so.1"];
+const HEADER_FOLDERS: [&str; 6] = ["CL", "EGL", "GL", "GLES2", "GLES3", "KHR"];
+const LOADER_PACKAGES: [&str; 5] =
+    ["libegl-dev", "libgl-dev", "libgles-dev", "libopengl-dev", "ocl-icd-opencl-dev"];
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Pack only what `run bench cuda` needs, which is quicker and smaller
+    /// Pack only what `run bench cuda|opencl|gl|start-up` needs: no tests, and nothing of Vulkan
     #[arg(long)]
-    cuda_bench: bool,
+    small: bool,
 }
 
 pub fn run(options: &Options) -> Result<()> {
@@ -35,9 +40,10 @@ pub fn run(options: &Options) -> Result<()> {
     if bundle.exists() {
         fs::remove_dir_all(&bundle)?;
     }
-    if !options.cuda_bench {
+    if !options.small {
         add_tests_and_vulkan(&bundle)?;
     }
+    add_loaders_and_headers(&bundle)?;
     copy(&shell::build_gputime()?, &bundle.join("bin/gputime"))?;
     copy(&std::env::current_exe()?, &bundle.join("bin/xtask"))?;
     let programs = shell::workspace().join("workloads/cuda");
@@ -49,9 +55,23 @@ pub fn run(options: &Options) -> Result<()> {
     shell::run(Command::new("du").arg("-sh").arg(&bundle))
 }
 
+fn add_loaders_and_headers(bundle: &Path) -> Result<()> {
+    setup::apt::install(&LOADER_PACKAGES)?;
+    let system = PathBuf::from(format!("/usr/lib/{}-linux-gnu", std::env::consts::ARCH));
+    for name in LOADERS {
+        let library = bundle.join("lib").join(name);
+        copy(&system.join(name), &library)?;
+        // The name that `cc -l` looks for.
+        symlink(name, library.with_extension(""))?;
+    }
+    let include = bundle.join("include");
+    fs::create_dir_all(&include)?;
+    let mut command = Command::new("cp");
+    shell::run(command.arg("-RL").args(HEADER_FOLDERS).arg(include).current_dir("/usr/include"))
+}
+
 fn add_tests_and_vulkan(bundle: &Path) -> Result<()> {
     setup::software_driver()?;
-    setup::apt::install(&["libegl1"])?;
     let release = shell::build_release()?;
     shell::run(&mut cargo("build --release --package gputime-test-*"))?;
     let libraries =
@@ -63,10 +83,6 @@ fn add_tests_and_vulkan(bundle: &Path) -> Result<()> {
 
     let vulkan = Tools::Vulkan.folder();
     copy(&vulkan.join("lib/libvulkan.so.1"), &bundle.join("lib/libvulkan.so.1"))?;
-    let system = PathBuf::from(format!("/usr/lib/{}-linux-gnu", std::env::consts::ARCH));
-    for name in EGL_LIBRARIES {
-        copy(&system.join(name), &bundle.join("lib").join(name))?;
-    }
     let staged = tempfile::tempdir()?;
     for name in VALIDATION_FILES {
         copy(&vulkan.join(name), &staged.path().join(name))?;

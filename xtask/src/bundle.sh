@@ -4,6 +4,9 @@ set -eu
 here=$(cd "$(dirname "$0")" && pwd)
 export PATH="$here/bin:$PATH"
 export LD_LIBRARY_PATH="$here/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+# The tests and benchmarks compile their OpenCL and OpenGL programs here.
+export CPATH="$here/include${CPATH:+:$CPATH}"
+export LIBRARY_PATH="$here/lib${LIBRARY_PATH:+:$LIBRARY_PATH}"
 action=${1:-}
 [ $# -eq 0 ] || shift
 
@@ -20,7 +23,7 @@ test)
 bench) exec xtask bench "$@" --binaries "$here/bin" ;;
 exec) exec "$@" ;;
 *)
-    echo "usage: $0 test [FILTER] | bench [cuda] [OPTIONS] | exec PROGRAM [ARG...]" >&2
+    echo "usage: $0 test [FILTER] | bench [SUITE] [OPTIONS] | exec PROGRAM [ARG...]" >&2
     exit 2
     ;;
 esac
