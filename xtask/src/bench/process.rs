@@ -22,6 +22,15 @@ pub fn compile(folder: &Path, file: &str, args: &[&str]) -> Result<PathBuf> {
     Ok(path)
 }
 
+/// The output of a command that must succeed. What else it says is shown only if it fails.
+pub fn read_quietly(command: &mut Command) -> Result<String> {
+    let program = command.get_program().to_owned();
+    let output = command.output().with_context(|| format!("cannot run {}", program.display()))?;
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    ensure!(output.status.success(), "{} ({})", stderr.trim(), output.status);
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
 pub struct Process {
     child: Child,
     log: PathBuf,

@@ -8,7 +8,7 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 use gputime_tests::Report;
 
-use crate::shell;
+use super::process;
 
 const TRACE: &str = "run.gputime";
 
@@ -21,8 +21,8 @@ pub fn words(gputime: &Path, mode: &str) -> Vec<OsString> {
 /// Reports on the trace in `folder`, and leaves a copy there.
 pub fn report(gputime: &Path, folder: &Path) -> Result<Report> {
     let mut command = Command::new(gputime);
-    let text =
-        shell::read(command.args(["report", "--format", "json", TRACE]).current_dir(folder))?;
+    command.args(["report", "--format", "json", TRACE]).current_dir(folder);
+    let text = process::read_quietly(&mut command)?;
     fs::write(folder.join("report.json"), &text)?;
     Ok(Report::from_json(serde_json::from_str(&text)?)?)
 }
@@ -32,9 +32,8 @@ pub fn expect_complete(report: &Report) -> Result<()> {
     Ok(())
 }
 
-/// The stated overhead of a run that mostly sleeps, as a part of the time in which it worked.
-pub fn stated_percent_of_work(report: &Report, worked_ns: f64) -> Option<f64> {
+/// The stated overhead as a time, which unlike its percentage suits a run that mostly sleeps.
+pub fn stated_ns(report: &Report) -> Option<f64> {
     let (percent, run_ns) = (report.overhead_pct?, report.json["duration_ns"].as_f64()?);
-    let spent_ns = run_ns * percent / (100.0 + percent);
-    Some(100.0 * spent_ns / worked_ns)
+    Some(run_ns * percent / (100.0 + percent))
 }

@@ -71,10 +71,9 @@ fn is_not_found(error: &anyhow::Error) -> bool {
 fn leaving_no_file<T>(gputime: &Path, work: impl FnOnce(&Variables) -> Result<T>) -> Result<T> {
     let scratch = tempfile::tempdir()?;
     let trace = scratch.path().join("run.gputime");
-    let output = Command::new(gputime).args(["env", "--format", "json", "-o"]).arg(&trace).output();
-    let output = output.with_context(|| format!("cannot run {}", gputime.display()))?;
-    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim());
-    let done = work(&serde_json::from_slice(&output.stdout)?)?;
+    let mut command = Command::new(gputime);
+    let text = process::read_quietly(command.args(["env", "--format", "json", "-o"]).arg(&trace))?;
+    let done = work(&serde_json::from_str(&text)?)?;
     let files = fs::read_dir(&trace)?.count();
     ensure!(files == 0, "it left {files} files in the trace");
     Ok(done)

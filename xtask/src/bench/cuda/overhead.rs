@@ -10,7 +10,7 @@ use super::programs::Workload;
 use super::session::{Outcome, Session};
 use super::variant::Variant;
 use super::{Bench, Options, in_parallel, name, title};
-use crate::bench::recording::{expect_complete, stated_percent_of_work};
+use crate::bench::recording::{expect_complete, stated_ns};
 use crate::bench::results::align;
 use crate::bench::spread::{Spread, median, with_range};
 use crate::bench::turns::{self, Group, MOST_SAMPLE_PERCENT, Overhead, Turns, mean};
@@ -142,7 +142,7 @@ fn print(bench: &Bench, workload: Workload, groups: &[Finished]) {
         overheads.extend(overhead.map(|overhead| (*variant, overhead)));
         let stated = Spread::of(outcomes, |outcome| outcome.report.as_ref()?.overhead_pct);
         let of_work = Spread::of(outcomes, |outcome| {
-            stated_percent_of_work(outcome.report.as_ref()?, outcome.worked_ns)
+            Some(100.0 * stated_ns(outcome.report.as_ref()?)? / outcome.worked_ns)
         });
         let cells = columns([
             format!("{:.3}", mean(step_ns.concat().into_iter()) / 1e6),

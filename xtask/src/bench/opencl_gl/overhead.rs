@@ -9,7 +9,6 @@ use serde_json::{Value, json};
 
 use super::session::{Outcome, Session, Variant};
 use super::{Bench, Options, add_row, title};
-use crate::bench::recording::stated_percent_of_work;
 use crate::bench::results::{Results, align};
 use crate::bench::spread::{Spread, median, with_range};
 use crate::bench::turns::{self, Group, MOST_SAMPLE_PERCENT, Turns, mean};
@@ -19,8 +18,8 @@ const LEGEND: &str = "\
 overhead: of the mean time for a command over bare, with its 95% interval; for bare, half of its
 processes over the other half. The first second, with its allowance for samples, is left out.
 processes: the median (least..most) of their ratios to bare. stated %: the time that the report
-says was spent, over the time in turns. 1 in: commands for each one timed. These two include the
-first second. A row fails if its output differs from bare, or a count is wrong";
+says was spent, over the time in turns. 1 in: commands for each one timed. A row fails if its
+output differs from bare, or a count is wrong";
 
 /// gputime's allowance at the start lapses after a second.
 const WARM_UP: Duration = Duration::from_millis(1100);
@@ -57,7 +56,10 @@ pub fn check(bench: &Bench, workloads: &[&str], results: &mut Results) -> Result
         let mut players = spawn(bench, workload);
         let set_up = start.elapsed().as_secs_f64();
         take_turns(bench.options, &mut players, Instant::now() + WARM_UP, 1);
-        players.iter_mut().for_each(|player| player.step_ns.clear());
+        in_parallel(&mut players, |player| {
+            player.step_ns.clear();
+            player.session.iter_mut().for_each(Session::end_warm_up);
+        });
         let end = start + Duration::try_from_secs_f64(bench.options.seconds)?;
         take_turns(bench.options, &mut players, end, LEAST_ROUNDS);
         print(bench.options, workload, finish(bench.options, players), set_up, results)?;
@@ -174,13 +176,13 @@ fn row(
     };
     let overhead = (!own.is_empty()).then(|| turns.overhead(own, baseline));
     let command_ns = mean(step_ns.concat().into_iter()) / outcomes[0].commands_per_step();
-    let stated = Spread::of(outcomes, |outcome| {
-        stated_percent_of_work(outcome.report.as_ref()?, outcome.worked_ns)
-    });
+    let stated =
+        Spread::of(outcomes, |outcome| Some(100.0 * outcome.effort?.spent_ns / outcome.worked_ns));
     let one_in = Spread::of(outcomes, |outcome| {
-        let rows = outcome.report.as_ref()?.rows.iter();
-        let (count, timed) = rows.fold((0, 0), |sum, row| (sum.0 + row.count, sum.1 + row.timed));
-        (timed > 0).then(|| count as f64 / timed as f64)
+        outcome
+            .effort
+            .filter(|effort| effort.timed > 0.0)
+            .map(|effort| effort.counted / effort.timed)
     });
     let mut cells = columns([
         format!("{command_ns:.1}"),

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 use std::process::Command;
+use std::thread;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
@@ -11,6 +13,9 @@ use serde::{Deserialize, Serialize};
 use super::Bench;
 use crate::bench::worker::Worker;
 use crate::bench::{name, recording};
+
+/// The probe writes at least every 100 ms.
+const TRACE_DELAY: Duration = Duration::from_millis(150);
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Variant {
@@ -68,10 +73,36 @@ pub struct OwnTime {
     pub timer_step_ns: f64,
 }
 
+/// What gputime says that it has done so far.
+#[derive(Clone, Copy)]
+pub struct Effort {
+    pub spent_ns: f64,
+    pub counted: f64,
+    pub timed: f64,
+}
+
+impl Effort {
+    fn of(report: &Report) -> Option<Self> {
+        let sum = |figure: fn(&Row) -> u64| report.rows.iter().map(figure).sum::<u64>() as f64;
+        let spent_ns = recording::stated_ns(report)?;
+        Some(Self { spent_ns, counted: sum(|row| row.count), timed: sum(|row| row.timed) })
+    }
+
+    fn since(self, before: Self) -> Self {
+        Self {
+            spent_ns: self.spent_ns - before.spent_ns,
+            counted: self.counted - before.counted,
+            timed: self.timed - before.timed,
+        }
+    }
+}
+
 pub struct Outcome {
     pub account: Account,
-    /// In all the steps but the first.
+    /// In all the steps but the first, or since the warm-up if there was one.
     pub worked_ns: f64,
+    /// Since the warm-up.
+    pub effort: Option<Effort>,
     /// It is complete, and its counts are the program's.
     pub report: Option<Report>,
 }
@@ -93,6 +124,7 @@ pub struct Session<'a> {
     variant: Variant,
     folder: PathBuf,
     pub worker: Worker,
+    warm_up: Option<Effort>,
 }
 
 impl<'a> Session<'a> {
@@ -116,12 +148,23 @@ impl<'a> Session<'a> {
             command.envs(options.peer_env.clone());
         }
         let worker = Worker::spawn(&mut command, &folder, options.timeout)?;
-        Ok(Self { bench, variant, folder, worker })
+        Ok(Self { bench, variant, folder, worker, warm_up: None })
     }
 
     /// Has the program take its first step.
     pub fn start(&mut self) -> Result<()> {
         self.worker.ask("start", self.bench.options.timeout).map(drop)
+    }
+
+    /// Leaves all that went before out of the outcome's time and effort.
+    pub fn end_warm_up(&mut self) {
+        self.worker.worked_ns = 0.0;
+        if self.variant.mode().is_some() {
+            thread::sleep(TRACE_DELAY);
+            // If there is no report, `finish` says why.
+            let report = recording::report(&self.bench.gputime, &self.folder);
+            self.warm_up = report.ok().as_ref().and_then(Effort::of);
+        }
     }
 
     pub fn finish(mut self) -> Result<Outcome> {
@@ -134,7 +177,9 @@ impl<'a> Session<'a> {
             Ok(report)
         });
         let report = report.transpose().map_err(|error| worker.process.explain(error))?;
-        Ok(Outcome { account, worked_ns: worker.worked_ns, report })
+        let effort = report.as_ref().and_then(Effort::of).zip(self.warm_up);
+        let effort = effort.map(|(all, warm_up)| all.since(warm_up));
+        Ok(Outcome { account, worked_ns: worker.worked_ns, effort, report })
     }
 }
 
