@@ -34,7 +34,8 @@ pub fn check(bench: &Bench, workloads: &[&str], results: &mut Results) -> Result
                 let report = runs.profiled.report.as_ref().expect("it ran under gputime");
                 for (index, Issued { name, .. }) in runs.profiled.account.rows.iter().enumerate() {
                     let own = [&runs.each, &runs.few].map(|run| run.account.rows[index].own);
-                    add_row(results, [workload, &format!("{name:.9}")], median(report, name, own))?;
+                    let what = if runs.profiled.account.rows.len() > 1 { name } else { "median" };
+                    add_row(results, [workload, what], median(report, name, own))?;
                 }
                 add_row(results, [workload, "busy"], Ok(busy(report, &runs.profiled)))?;
                 device = Some(runs.profiled.account.device);

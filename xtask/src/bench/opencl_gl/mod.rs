@@ -37,11 +37,12 @@ pub struct Options {
     /// Overhead: the seconds for each workload, set-up included. Three rounds are always taken
     #[arg(long, default_value_t = 10.0, value_parser = positive)]
     seconds: f64,
-    /// Overhead: the seconds of a turn
-    #[arg(long, default_value_t = 0.03, value_parser = positive)]
+    /// Overhead: the seconds of a turn. The sampler also earns budget in the 50 ms after it, so
+    /// short turns overstate its cost
+    #[arg(long, default_value_t = 0.1, value_parser = positive)]
     block: f64,
     /// Overhead: the processes of `bare`, and of `sample`
-    #[arg(long, default_value_t = 8, value_parser = value_parser!(u32).range(1..))]
+    #[arg(long, default_value_t = 6, value_parser = value_parser!(u32).range(1..))]
     replicas: u32,
     /// Overhead: the processes of each other variant
     #[arg(long, default_value_t = 1, value_parser = value_parser!(u32).range(1..))]

@@ -1,7 +1,6 @@
 //! What each way of timing adds to a command. All the processes of a workload are alive at once and
 //! take short turns on one core, so that they meet the same state of the machine.
 
-use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -21,10 +20,10 @@ processes: the median (least..most) of their ratios to bare. stated %: the time 
 says was spent, over the time in turns. 1 in: commands for each one timed. A row fails if its
 output differs from bare, or a count is wrong";
 
-/// gputime's allowance at the start lapses after a second.
-const WARM_UP: Duration = Duration::from_millis(1100);
-/// The sampler earns budget in a rest of under 50 ms, which a steady program would not have.
-const LEAST_REST: Duration = Duration::from_millis(60);
+/// gputime's allowance at the start lapses after a second of work.
+const WARM_UP_SECONDS: f64 = 1.1;
+/// Of a turn, for the untimed round and for the variants whose cost needs no fine measure.
+const SHORT_TURN: f64 = 0.3;
 const LEAST_ROUNDS: usize = 3;
 
 struct Player<'a> {
@@ -32,13 +31,11 @@ struct Player<'a> {
     /// A process that fails takes no more turns, and fails its variant's row.
     session: Result<Session<'a>>,
     step_ns: Vec<f64>,
-    rested_at: Instant,
 }
 
 impl Player<'_> {
     fn attempt<T>(&mut self, work: impl FnOnce(&mut Session) -> Result<T>) -> Option<T> {
         let done = work(self.session.as_mut().ok()?);
-        self.rested_at = Instant::now() + LEAST_REST;
         done.map_err(|error| self.session = Err(error)).ok()
     }
 }
@@ -55,13 +52,9 @@ pub fn check(bench: &Bench, workloads: &[&str], results: &mut Results) -> Result
         let start = Instant::now();
         let mut players = spawn(bench, workload);
         let set_up = start.elapsed().as_secs_f64();
-        take_turns(bench.options, &mut players, Instant::now() + WARM_UP, 1);
-        in_parallel(&mut players, |player| {
-            player.step_ns.clear();
-            player.session.iter_mut().for_each(Session::end_warm_up);
-        });
+        warm_up(bench.options, &mut players);
         let end = start + Duration::try_from_secs_f64(bench.options.seconds)?;
-        take_turns(bench.options, &mut players, end, LEAST_ROUNDS);
+        take_turns(bench.options, &mut players, end);
         print(bench.options, workload, finish(bench.options, players), set_up, results)?;
     }
     Ok(())
@@ -83,18 +76,23 @@ fn variants(options: &Options) -> Vec<Variant> {
     variants
 }
 
+/// Whether it takes many processes and much time to tell the variant from bare.
+fn is_close(variant: Variant) -> bool {
+    matches!(variant, Variant::Bare | Variant::Sample)
+}
+
 fn spawn<'a>(bench: &'a Bench, workload: &str) -> Vec<Player<'a>> {
     let options = bench.options;
     let replicas = variants(options).into_iter().flat_map(|variant| {
-        let close = matches!(variant, Variant::Bare | Variant::Sample);
-        vec![variant; if close { options.replicas } else { options.other_replicas } as usize]
+        let count = if is_close(variant) { options.replicas } else { options.other_replicas };
+        vec![variant; count as usize]
     });
     // The order of set-up may decide where a process's memory lies.
     let mut replicas: Vec<_> = replicas.collect();
     fastrand::shuffle(&mut replicas);
     let mut players = in_parallel(replicas, |variant| {
         let session = Session::spawn(bench, "overhead", workload, variant);
-        Player { variant, session, step_ns: Vec::new(), rested_at: Instant::now() }
+        Player { variant, session, step_ns: Vec::new() }
     });
     // One at a time, or gputime's first samples would hold the other processes' work.
     for player in &mut players {
@@ -103,16 +101,28 @@ fn spawn<'a>(bench: &'a Bench, workload: &str) -> Vec<Player<'a>> {
     players
 }
 
-fn take_turns(options: &Options, players: &mut [Player], end: Instant, least_rounds: usize) {
+fn warm_up(options: &Options, players: &mut [Player]) {
+    let sampled = players.iter_mut().filter(|player| player.variant == Variant::Sample);
+    in_parallel(sampled, |player| {
+        player.attempt(|session| session.worker.run(1, WARM_UP_SECONDS, None))
+    });
+    // They shared the GPU, and must now learn the pace of having it alone.
+    for player in &mut *players {
+        player.attempt(|session| session.worker.run(1, SHORT_TURN * options.block, None));
+    }
+    in_parallel(players, |player| player.session.iter_mut().for_each(Session::end_warm_up));
+}
+
+fn take_turns(options: &Options, players: &mut [Player], end: Instant) {
     let core = options.core.or_else(turns::last_core);
     let mut rounds = 0;
-    while (rounds < least_rounds || Instant::now() < end)
+    while (rounds < LEAST_ROUNDS || Instant::now() < end)
         && players.iter().any(|player| player.session.is_ok())
     {
         fastrand::shuffle(players);
         for player in &mut *players {
-            thread::sleep(player.rested_at.saturating_duration_since(Instant::now()));
-            let block = player.attempt(|session| session.worker.run(1, options.block, core));
+            let seconds = options.block * if is_close(player.variant) { 1.0 } else { SHORT_TURN };
+            let block = player.attempt(|session| session.worker.run(1, seconds, core));
             player.step_ns.extend(block.map(|block| block.step_ns()));
         }
         rounds += 1;
@@ -120,7 +130,7 @@ fn take_turns(options: &Options, players: &mut [Player], end: Instant, least_rou
 }
 
 fn finish(options: &Options, players: Vec<Player>) -> Vec<(Variant, Result<Finished>)> {
-    let mut ended = in_parallel(players, |Player { variant, session, step_ns, .. }| {
+    let mut ended = in_parallel(players, |Player { variant, session, step_ns }| {
         (variant, session.and_then(Session::finish).map(|outcome| (step_ns, outcome)))
     });
     let group = |variant| {
