@@ -116,7 +116,8 @@ impl Partial {
         let has_untimed = self.busy.left_out > 0 || untimed_commands > untimed_small_transfers;
         let notice = |(topic, &count): (&Topic, &u64)| {
             let is_few = count <= self.draws / KEPT_PER_MINOR_DISCARD;
-            let minor = *topic == Topic::UpperBounds && is_few && !has_untimed;
+            let minor =
+                matches!(topic, Topic::UpperBounds | Topic::Untimed(_)) && is_few && !has_untimed;
             NoticeSummary { minor, ..describe_notice(topic, count, report.mode == "sample") }
         };
         report.notices = self.notices.iter().map(notice).collect();

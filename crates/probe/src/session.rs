@@ -194,6 +194,7 @@ impl Session {
     pub fn end_frame(&self) {
         self.post(|inbox| inbox.add_frame_end(self.frame.fetch_add(1, Relaxed), self.now()));
         quick::advance_epoch();
+        crate::gl::frame_ended();
     }
 
     pub fn presented(&self) {

@@ -472,6 +472,8 @@ pub enum Topic {
     UpperBounds,
     /// Launches of graphs that could be timed only as a whole, for this reason.
     WholeGraphs(String),
+    /// Commands that were drawn and have no time, for this reason.
+    Untimed(String),
 }
 
 /// Closes each write. Figures are totals since the probe started.

@@ -28,6 +28,8 @@ pub enum Timing {
 }
 
 impl Timing {
+    pub const ZINK_ON_SOFTWARE: Self =
+        Self::Untimed("Zink on a software driver puts timestamps on the wrong draws");
     pub const DEFERRED: Self =
         Self::Untimed("its GPU may defer draws, so that timestamps between them are false");
 }
@@ -41,6 +43,9 @@ pub struct DeviceInfo {
     pub has_programs: bool,
     pub timing: Timing,
     pub timestamp_bits: u32,
+    /// A flush changes nothing that the program can see. In Zink 22 it loses conditional draws,
+    /// and lets the next `glFinish` return early.
+    pub may_flush: bool,
     pub(super) has_query_buffers: bool,
     pub(super) tells_time: bool,
 }
@@ -79,6 +84,7 @@ impl DeviceInfo {
             }
         };
         Some(Self {
+            may_flush: !name.starts_with("zink"),
             name,
             driver: format!("{}{version_text}", if is_es { "" } else { "OpenGL " }),
             is_es,
@@ -104,7 +110,7 @@ fn timing_of(names: &str) -> Timing {
     let names = names.to_lowercase();
     let has_any = |words: &[&str]| words.iter().any(|word| names.contains(word));
     if has_any(&SOFTWARE) {
-        Timing::Flushed
+        if has_any(&["zink"]) { Timing::ZINK_ON_SOFTWARE } else { Timing::Flushed }
     } else if has_any(&IMMEDIATE) {
         Timing::Pipelined
     } else {
@@ -131,7 +137,7 @@ mod tests {
         );
         assert_eq!(
             timing_of("Collabora Ltd zink (llvmpipe (LLVM 15.0.6, 256 bits))"),
-            Timing::Flushed
+            Timing::ZINK_ON_SOFTWARE
         );
         assert_eq!(timing_of("ARM Mali-G78"), Timing::DEFERRED);
     }

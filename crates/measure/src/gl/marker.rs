@@ -78,11 +78,10 @@ impl Markers {
 
     #[cold]
     fn grow(&mut self, driver: &Driver) {
-        let skipped = if self.all.is_empty() { NAMES_SKIPPED } else { 0 };
-        let mut names = vec![0; skipped + BLOCK.max(self.all.len())];
+        let mut names = vec![0; NAMES_SKIPPED + BLOCK.max(self.all.len())];
         driver.calls.new_queries(names.len() as u32, names.as_mut_ptr());
-        driver.calls.delete_queries(skipped as u32, names.as_ptr());
-        self.free.extend(names[skipped..].iter().filter(|&&name| name != 0));
+        driver.calls.delete_queries(NAMES_SKIPPED as u32, names.as_ptr());
+        self.free.extend(names[NAMES_SKIPPED..].iter().filter(|&&name| name != 0));
         self.all.extend(&self.free);
     }
 
@@ -94,11 +93,14 @@ impl Markers {
         !(self.flushed.is_empty() && self.unflushed.is_empty())
     }
 
-    /// Hands all commands so far to the GPU. Returns what its clock read just before.
+    /// Hands all commands so far to the GPU, or where that is not safe, takes it that the caller
+    /// is about to. Returns what the GPU's clock read just before.
     pub fn flush(&mut self, driver: &Driver) -> Option<Ticks> {
         let read = || Ticks(fetched(|now| driver.calls.get_integer_64(TIMESTAMP, now)));
         let now = driver.info.tells_time.then(read);
-        driver.calls.flush();
+        if driver.info.may_flush {
+            driver.calls.flush();
+        }
         self.flushed.push_back((std::mem::take(&mut self.unflushed), now));
         now
     }
@@ -138,9 +140,13 @@ impl Markers {
         self.all.contains(&query)
     }
 
-    /// Deletes every query, read or not.
-    pub fn clear(&mut self, driver: &Driver) {
-        let names: Vec<_> = std::mem::take(self).all.into_iter().collect();
-        driver.calls.delete_queries(names.len() as u32, names.as_ptr());
+    /// Deletes one of our queries, read or not.
+    pub fn give_up(&mut self, driver: &Driver, name: u32) {
+        if self.all.remove(&name) {
+            driver.calls.delete_queries(1, &name);
+            self.free.retain(|&query| query != name);
+            let groups = self.flushed.iter_mut().map(|(group, _)| group);
+            groups.chain([&mut self.unflushed]).for_each(|all| all.retain(|one| one.query != name));
+        }
     }
 }

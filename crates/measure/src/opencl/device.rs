@@ -21,7 +21,7 @@ pub struct DeviceInfo {
     /// Profiling can be switched on for one command. It is worth it on NVIDIA's driver, where
     /// profiling doubles the cost of a small command that blocks or has an event.
     pub switches_profiling: bool,
-    /// How much too long an event reads.
+    /// How much too long a kernel's event reads.
     pub marker_ns: f32,
     /// Its events' times are known to be placeholders, or to miss the work.
     pub has_false_clock: bool,

@@ -27,8 +27,8 @@ pub enum Reading {
     Ready(Times),
     /// The command failed, or the driver did not time it.
     Absent,
-    /// The driver gave placeholders.
-    False,
+    /// The driver gave placeholders, as a true one does for a command that had nothing to do.
+    Placeholders,
 }
 
 /// One reference to an event.
@@ -62,7 +62,7 @@ impl<'a> Marker<'a> {
         match driver.value::<i32>(Calls::event_info, event, EVENT_COMMAND_EXECUTION_STATUS) {
             Some(1..) => Reading::Pending,
             Some(0) => match times() {
-                Some(times) if times.ended.0 < LEAST_TRUE_END => Reading::False,
+                Some(times) if times.ended.0 < LEAST_TRUE_END => Reading::Placeholders,
                 times => times.map_or(Reading::Absent, Reading::Ready),
             },
             _ => Reading::Absent,

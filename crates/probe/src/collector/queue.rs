@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::mem;
 use std::sync::Arc;
 
-use gputime_trace::{Completion, KeyId, LossCause, Nanos, Record, Ticks, Unfinished};
+use gputime_trace::{Completion, KeyId, LossCause, Nanos, Record, Ticks, Topic, Unfinished};
 
 use super::segment::Segment;
 use super::spikes;
@@ -113,7 +113,10 @@ impl QueueLedger {
                     self.write_samples(session, segment, losses, index, &readings)
                 }
                 Some(Readings::Pending) if overdue => losses.add_loss(LossCause::BadTimestamps, 1),
-                Some(Readings::Abandoned) => {}
+                Some(Readings::Abandoned) => losses.add_notice(
+                    Topic::Untimed("their context went before they finished".into()),
+                    1,
+                ),
                 Some(Readings::DeviceLost) => {
                     // It stays on the list of what was in flight.
                     submission.bracket = None;

@@ -8,10 +8,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::{mem, ptr};
 
 use gputime_measure::gl::Marker;
-use gputime_trace::{ClassId, Nanos, SizeClass, Ticks};
+use gputime_trace::{ClassId, Kind, Nanos, SizeClass, Ticks};
 use smallvec::{SmallVec, smallvec};
 
-use super::quick::Leases;
+use super::quick::{Leases, Remote};
 use crate::catalog::{Class, PassSite, Site};
 use crate::sampler::{Dice, Draw};
 use crate::session::Session;
@@ -69,6 +69,8 @@ pub struct Start {
 
 pub struct Batch {
     queue: Arc<Queue>,
+    /// Of the thread on which the context is current.
+    pub quick: Option<Remote>,
     serial: u64,
     tally: Tally,
     rows: Vec<Row>,
@@ -90,6 +92,7 @@ impl Batch {
     pub fn new(queue: Arc<Queue>) -> Self {
         Self {
             queue,
+            quick: None,
             serial: 0,
             tally: Tally::default(),
             rows: Vec::new(),
@@ -160,6 +163,10 @@ impl Batch {
         self.start.as_ref().map_or(0, |start| start.limit.saturating_sub(commands))
     }
 
+    pub fn frame(&self) -> u64 {
+        self.began.1
+    }
+
     pub fn is_timed(&self) -> bool {
         self.start.as_ref().is_some_and(|start| start.opened.is_some())
     }
@@ -169,13 +176,7 @@ impl Batch {
     }
 
     /// Whether to time a command. Later ones of its site are drawn with it.
-    pub fn draw(
-        &mut self,
-        row: usize,
-        site: &'static Site,
-        dice: &mut Dice,
-        may_time: bool,
-    ) -> Option<Draw> {
+    pub fn draw(&mut self, row: usize, site: &'static Site, dice: &mut Dice) -> Option<Draw> {
         (self.active, self.slow_commands) = (Some(row), self.slow_commands + 1);
         let Row { shared, leases } = &mut self.rows[row];
         let index =
@@ -194,15 +195,12 @@ impl Batch {
             let is_hot = self.serial.wrapping_sub(mem::replace(&mut lease.serial, self.serial))
                 <= u64::from(lease.most) / UNIT;
             lease.most = if is_hot { LONGEST_LEASE.min(2 * lease.most) } else { MOST_AHEAD };
-            (lease.left, lease.then) = match may_time {
-                true => dice.roll_ahead(&site.rate, lease.most),
-                false => (lease.most, None),
-            };
+            (lease.left, lease.then) = dice.roll_ahead(&site.rate, lease.most);
         }
         let draw = if lease.left == 0 { lease.then.take() } else { None };
         lease.left = lease.left.saturating_sub(1);
         shared.0[site.record.size.index()].store(lease.left, Relaxed);
-        draw.filter(|_| may_time)
+        draw
     }
 
     pub fn leases(&self, row: usize) -> *const Leases {
@@ -218,9 +216,14 @@ impl Batch {
         &mut self,
         site: &'static Site,
         opening: Opening,
+        began: Nanos,
         markers: impl Iterator<Item = Marker>,
     ) {
-        self.tally_in_pass().count_timed(site, opening, false);
+        // The collector may have taken the batch during the call.
+        self.began.0 = self.began.0.min(began);
+        // A timestamp drains the GPU of all but draws.
+        let may_overlap = !matches!(site.record.kind, Kind::Draw | Kind::Mesh);
+        self.tally_in_pass().count_timed(site, opening, may_overlap);
         self.markers.extend(markers);
     }
 
@@ -244,10 +247,11 @@ impl Batch {
             self.post(session, None);
             // A timed submission keeps the time of its first marker.
             if !self.is_timed() {
-                self.began = (now, session.frame());
+                self.began.0 = now;
             }
         }
         if is_last {
+            self.quick.iter().for_each(Remote::close);
             // Few programs show that they have finished, but all that exit have.
             self.queue.finish_through(self.serial);
         }

@@ -10,7 +10,7 @@ use gputime_measure::MarkerModel;
 use gputime_measure::gl::{Driver, Marker, Timing};
 use gputime_measure::sync::Mutex;
 use gputime_trace as trace;
-use gputime_trace::{Api, DeviceId, Kind, Nanos, QueueId, SizeClass};
+use gputime_trace::{Api, DeviceId, Kind, Nanos, QueueId, SizeClass, Topic};
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::Xxh3;
 
@@ -20,7 +20,7 @@ use super::framebuffers::Framebuffers;
 use super::groups::Groups;
 use super::legacy::Legacy;
 use super::programs::{Binding, Programs, Share};
-use super::quick::{self, Permit};
+use super::quick::{self, Permit, Remote};
 use super::timer::Timer;
 use crate::catalog::{Class, Identity, Program, Site};
 use crate::options;
@@ -37,6 +37,8 @@ const MAX_CACHED: usize = 16_384;
 
 /// Drivers let fewer flushes than this be unfinished.
 const FLUSHES_IN_FLIGHT: u64 = 8;
+
+const DISTURBING: &str = "on this driver they would change the program's own timer queries";
 
 /// One OpenGL library runs on another, whose calls the quick path would count again.
 pub static IS_STACKED: AtomicBool = AtomicBool::new(false);
@@ -61,7 +63,16 @@ enum Subject {
 /// A command whose call is about to be made.
 pub enum Begun {
     Counted(Option<Permit>),
-    Timed { site: &'static Site, draw: Draw, markers: [Option<Marker>; 2], host_cost: Nanos },
+    Timed(Sample),
+}
+
+pub struct Sample {
+    site: &'static Site,
+    draw: Draw,
+    began: Nanos,
+    /// One that makes an empty pair with the next, and the one before the command.
+    markers: [Option<Marker>; 2],
+    cost: Nanos,
 }
 
 pub struct Context {
@@ -90,7 +101,11 @@ impl Context {
     pub fn new(runtime: &Runtime, driver: Driver, share: Arc<Share>, index: u32) -> Self {
         let (session, info) = (runtime.session, &driver.info);
         let timing = match info.timing {
-            Timing::Flushed if options::test_assumes("immediate-draws") => Timing::Pipelined,
+            Timing::Flushed | Timing::ZINK_ON_SOFTWARE
+                if options::test_assumes("immediate-draws") =>
+            {
+                Timing::Pipelined
+            }
             _ if options::test_assumes("deferred-draws") => Timing::DEFERRED,
             timing => timing,
         };
@@ -163,7 +178,7 @@ impl Context {
 
         let mut batch = self.batch.lock();
         batch.settle();
-        if batch.room() == 0 {
+        if batch.room() == 0 || batch.frame() != session.frame() {
             drop(batch);
             self.end_batch(false);
             let (began, start) = (session.now(), self.start(site, may_time));
@@ -172,8 +187,12 @@ impl Context {
         }
         self.groups.bring_up_to_date(batch.tally());
         batch.set_pass(pass, command.is_in_pass && mem::take(&mut self.framebuffers.changed));
-        let (draw, shared) =
-            (batch.draw(row, site, &mut self.dice, may_time), self.last_marker.take());
+        let (mut draw, shared) =
+            (batch.draw(row, site, &mut self.dice).filter(|_| may_time), self.last_marker.take());
+        if draw.take_if(|_| self.timer.would_disturb()).is_some() {
+            session.sampler.took(&site.rate);
+            session.notice(Topic::Untimed(DISTURBING.into()), 1);
+        }
         let Some(draw) = draw else {
             batch.count(site);
             let permit = Permit {
@@ -185,12 +204,13 @@ impl Context {
         };
         drop(batch);
         session.sampler.took(&site.rate);
-        let (markers, host_cost) = self.timer.charged(|timer| {
+        let began = session.now();
+        let (markers, cost) = self.timer.charged(|timer| {
             let spare = timer.calibrates_next().then(|| timer.mark()).flatten();
             let shared = shared.filter(|_| spare.is_none());
             [spare, shared.or_else(|| timer.mark())]
         });
-        Some(Begun::Timed { site, draw, markers, host_cost })
+        Some(Begun::Timed(Sample { site, draw, began, markers, cost }))
     }
 
     pub fn finish(&mut self, begun: Begun) {
@@ -200,9 +220,7 @@ impl Context {
                 unsafe { quick::open(permit) }
             }
             Begun::Counted(_) => {}
-            Begun::Timed { site, draw, markers, host_cost } => {
-                self.finish_timed(site, draw, markers, host_cost)
-            }
+            Begun::Timed(sample) => self.finish_timed(sample),
         }
         self.session.flush_if_exiting();
     }
@@ -213,10 +231,7 @@ impl Context {
 
     fn finish_timed(
         &mut self,
-        site: &'static Site,
-        draw: Draw,
-        [spare, first]: [Option<Marker>; 2],
-        host_cost: Nanos,
+        Sample { site, draw, began, markers: [spare, first], cost }: Sample,
     ) {
         let (may_mark, is_bracketed) = (self.legacy.allows_markers(), self.batch.lock().is_timed());
         let (last, closing_cost) = self.timer.charged(|timer| {
@@ -227,7 +242,7 @@ impl Context {
             }
             Some(last)
         });
-        site.rate.history.host_cost_ns.add_resisting_spikes((host_cost.0 + closing_cost.0) as f32);
+        site.rate.history.host_cost_ns.add_resisting_spikes((cost.0 + closing_cost.0) as f32);
         let Some((first, last)) = first.zip(last) else { return self.batch.lock().count(site) };
         // Back to back, two timestamps can pass each other's draws, and read too short.
         self.last_marker = is_bracketed.then(|| last.clone());
@@ -236,7 +251,7 @@ impl Context {
             calibrations: spare.is_some().into(),
             follows: Follows::UntimedWork,
         };
-        self.batch.lock().count_timed(site, opening, spare.into_iter().chain([first, last]));
+        self.batch.lock().count_timed(site, opening, began, spare.into_iter().chain([first, last]));
     }
 
     fn may_time(&self) -> bool {
@@ -272,7 +287,14 @@ impl Context {
         }
     }
 
-    /// With `flushes`, the program is about to hand its commands to the GPU. Returns the last serial.
+    /// For a call of the program's that hands its commands to the GPU. Returns the last serial.
+    pub fn before_flush(&mut self) -> u64 {
+        self.legacy.note_outside_begin();
+        self.timer.own.any_unflushed = false;
+        self.end_batch(true)
+    }
+
+    /// With `flushes`, its markers go to the GPU at once. Returns the last serial.
     pub fn end_batch(&mut self, flushes: bool) -> u64 {
         quick::close();
         let may_call = self.legacy.allows_markers();
@@ -310,6 +332,11 @@ impl Context {
     pub fn abandon_batch(&mut self) -> u64 {
         (self.class, self.next_unit, self.last_marker) = (None, None, None);
         self.batch.lock().end(self.session, None)
+    }
+
+    /// Lets other threads close the quick path of the one on which the context is current.
+    pub fn set_thread(&self, quick: Option<Remote>) {
+        self.batch.lock().quick = quick;
     }
 
     /// For when a pipeline's label has changed.

@@ -83,7 +83,7 @@ impl Current {
             self.used.as_ref().is_some_and(|used| unsafe { (used.current_display)() } != 0);
         if let Some(context) = self.context().filter(|_| is_alive) {
             context.session.guard(|| {
-                context.end_batch(true);
+                context.before_flush();
                 context.read_markers(true);
             });
         }
@@ -96,6 +96,7 @@ impl Drop for Current {
         let Some(mut used) = self.used.take() else { return };
         let session = used.context.session;
         if session.is_ours() {
+            used.context.set_thread(None);
             session.guard(|| used.context.abandon_batch());
             used.program = quick::local().program.get();
             *self.known.parked.lock() = Some(used);
@@ -211,6 +212,8 @@ fn bind(
     let parked = known.parked.lock().take();
     let used = parked.or_else(|| adopt(runtime, function, key.0, &known))?;
     quick::local().program.set(used.program);
+    // SAFETY: `Current` takes it back, and is dropped when its thread ends.
+    used.context.set_thread(Some(unsafe { quick::Remote::of_this_thread() }));
     Some(Current { key, known, used: Some(used) })
 }
 

@@ -17,11 +17,21 @@ const DRAW: Command =
     Command { kind: Kind::Draw, size: SizeClass::UNKNOWN, name: None, is_in_pass: true };
 
 struct List {
+    name: u32,
     executes: bool,
-    in_begin: bool,
-    is_unbalanced: bool,
-    /// The program's own note of it, as it was before the list.
+    /// Whether it is inside a `glBegin`, once it has begun or ended one.
+    in_begin: Option<bool>,
+    /// It ends a `glBegin` that came before it.
+    ends_outer_begin: bool,
+    /// Our note of the bound program, as it was before the list.
     program: u32,
+}
+
+impl List {
+    fn set_in_begin(&mut self, in_begin: bool) {
+        self.ends_outer_begin |= !in_begin && self.in_begin.is_none();
+        self.in_begin = Some(in_begin);
+    }
 }
 
 #[derive(Default)]
@@ -29,13 +39,18 @@ pub struct Legacy {
     /// Present between `glBegin` and `glEnd`.
     begun: Option<Option<Begun>>,
     list: Option<List>,
-    /// A list may have left a `glBegin` open, so we can never again be sure.
+    /// Some of several lists may have left a `glBegin` open.
     is_lost: bool,
 }
 
 impl Legacy {
     pub fn executes(&self) -> bool {
         self.list.as_ref().is_none_or(|list| list.executes)
+    }
+
+    /// For a call that a correct program makes only there.
+    pub fn note_outside_begin(&mut self) {
+        self.is_lost = false;
     }
 
     pub fn allows_queries(&self) -> bool {
@@ -50,10 +65,10 @@ impl Legacy {
 hook_table! { HOOKS, catching, |call|
     glBegin (mode: u32) => with_legacy(call, begin);
     glEnd () => with_legacy(call, end);
-    glNewList (list: u32, mode: u32) => with_legacy(call, |context, pass| new_list(context, pass, mode));
+    glNewList (list: u32, mode: u32) => with_legacy(call, |context, pass| new_list(context, pass, list, mode));
     glEndList () => with_legacy(call, end_list);
-    glCallList (list: u32) => with_legacy(call, call_lists);
-    glCallLists (count: u32, kind: u32, lists: usize) => with_legacy(call, call_lists);
+    glCallList (list: u32) => with_legacy(call, |context, pass| call_lists(context, pass, Some(list)));
+    glCallLists (count: u32, kind: u32, lists: usize) => with_legacy(call, |context, pass| call_lists(context, pass, None));
 }
 
 fn with_legacy(call: Caught<()>, hook: impl FnOnce(&mut Context, &dyn Fn())) {
@@ -64,9 +79,7 @@ fn with_legacy(call: Caught<()>, hook: impl FnOnce(&mut Context, &dyn Fn())) {
 }
 
 fn begin(context: &mut Context, pass: &dyn Fn()) {
-    if let Some(list) = &mut context.legacy.list {
-        list.in_begin = true;
-    }
+    context.legacy.list.iter_mut().for_each(|list| list.set_in_begin(true));
     if context.legacy.executes() && context.legacy.begun.is_none() {
         context.legacy.begun = Some(context.session.guard(|| context.begin(DRAW)).flatten());
     }
@@ -75,10 +88,9 @@ fn begin(context: &mut Context, pass: &dyn Fn()) {
 
 fn end(context: &mut Context, pass: &dyn Fn()) {
     pass();
-    if let Some(list) = &mut context.legacy.list {
-        list.is_unbalanced |= !std::mem::take(&mut list.in_begin);
-    }
+    context.legacy.list.iter_mut().for_each(|list| list.set_in_begin(false));
     if context.legacy.executes() {
+        context.legacy.note_outside_begin();
         finish_begun(context);
     }
 }
@@ -89,14 +101,15 @@ fn finish_begun(context: &mut Context) {
     }
 }
 
-fn new_list(context: &mut Context, pass: &dyn Fn(), mode: u32) {
-    let may_start = context.legacy.begun.is_none() && context.legacy.list.is_none();
+fn new_list(context: &mut Context, pass: &dyn Fn(), name: u32, mode: u32) {
+    context.legacy.note_outside_begin();
+    let may_start = context.legacy.allows_markers();
     context.session.guard(|| may_start.then(|| context.end_batch(false)));
     pass();
-    if may_start && (context.legacy.is_lost || context.timer.driver.is_compiling_list()) {
+    if may_start && context.timer.driver.is_compiling_list() {
         let (executes, program) = (mode != COMPILE, quick::local().program.get());
         context.legacy.list =
-            Some(List { executes, in_begin: false, is_unbalanced: false, program });
+            Some(List { name, executes, in_begin: None, ends_outer_begin: false, program });
         quick::use_program(UNKNOWN_PROGRAM);
     }
 }
@@ -104,11 +117,15 @@ fn new_list(context: &mut Context, pass: &dyn Fn(), mode: u32) {
 fn end_list(context: &mut Context, pass: &dyn Fn()) {
     pass();
     // That fails inside a `glBegin` that is being executed.
-    let Some(list) = context.legacy.list.take_if(|list| !(list.executes && list.in_begin)) else {
+    let Some(list) = context.legacy.list.take_if(|_| context.legacy.begun.is_none()) else {
         return;
     };
     let share = &context.programs.share;
-    share.lists_are_unbalanced.fetch_or(list.is_unbalanced || list.in_begin, Relaxed);
+    let mut unbalanced = share.unbalanced_lists.lock();
+    unbalanced.remove(&list.name);
+    let leaves = list.in_begin.filter(|&in_begin| in_begin || list.ends_outer_begin);
+    unbalanced.extend(leaves.map(|in_begin| (list.name, in_begin)));
+    share.any_unbalanced_list.store(!unbalanced.is_empty(), Relaxed);
     if quick::local().program.get() == UNKNOWN_PROGRAM {
         quick::use_program(list.program);
     } else {
@@ -117,17 +134,24 @@ fn end_list(context: &mut Context, pass: &dyn Fn()) {
     }
 }
 
-fn call_lists(context: &mut Context, pass: &dyn Fn()) {
-    if context.programs.share.lists_are_unbalanced.load(Relaxed) && !context.legacy.is_lost {
-        context.session.guard(|| context.end_batch(true));
+/// `name` is that of the list, if there is only one.
+fn call_lists(context: &mut Context, pass: &dyn Fn(), name: Option<u32>) {
+    let share = &context.programs.share;
+    let is_doubtful = share.any_unbalanced_list.load(Relaxed);
+    let leaves = name
+        .filter(|_| is_doubtful)
+        .and_then(|name| share.unbalanced_lists.lock().get(&name).copied());
+    if is_doubtful && name.is_none() && context.legacy.executes() {
+        context.session.guard(|| context.end_batch(false));
         context.legacy.is_lost = true;
         finish_begun(context);
     }
-    // Inside `glBegin`, a list only gives vertices.
-    if context.legacy.begun.is_some() {
-        pass()
-    } else {
-        context.run(DRAW, pass)
+    match leaves {
+        Some(true) => begin(context, pass),
+        Some(false) => end(context, pass),
+        // Inside `glBegin`, a list only gives vertices.
+        None if context.legacy.begun.is_some() => pass(),
+        None => context.run(DRAW, pass),
     }
     if context.programs.share.lists_change_program.load(Relaxed) {
         quick::use_program(UNKNOWN_PROGRAM);

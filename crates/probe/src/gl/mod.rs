@@ -16,7 +16,7 @@ mod quick;
 mod syncs;
 mod timer;
 
-use std::sync::{Arc, Weak};
+use std::sync::Weak;
 
 use gputime_measure::sync::Mutex;
 use gputime_trace::Api;
@@ -89,12 +89,21 @@ fn then<R: Copy>(pass: &dyn Fn() -> R, note: impl FnOnce(&mut Context, R)) -> R 
     })
 }
 
+fn each_batch(mut visit: impl FnMut(&mut Batch)) {
+    if let Some(runtime) = RUNTIME.get() {
+        let mut visit_live = |batch: &Weak<Mutex<Batch>>| {
+            batch.upgrade().inspect(|batch| visit(&mut batch.lock())).is_some()
+        };
+        runtime.batches.lock().retain(|batch| visit_live(batch));
+    }
+}
+
 /// For the collector: takes the commands of batches that their threads have left open.
 pub fn post_stale_batches(session: &Session) {
-    let Some(runtime) = RUNTIME.get() else { return };
-    let mut batches = runtime.batches.lock();
-    batches.retain(|batch| batch.strong_count() > 0);
-    let live: Vec<Arc<_>> = batches.iter().filter_map(Weak::upgrade).collect();
-    drop(batches);
-    live.iter().for_each(|batch| batch.lock().post_if_stale(session));
+    each_batch(|batch| batch.post_if_stale(session));
+}
+
+/// Each thread's next command starts a batch in the new frame.
+pub fn frame_ended() {
+    each_batch(|batch| batch.quick.iter().for_each(quick::Remote::close));
 }

@@ -49,8 +49,9 @@ pub struct Share {
     /// Rises when a program that has been used becomes another.
     generation: AtomicU64,
     pub lists_change_program: AtomicBool,
-    /// Some display list leaves a `glBegin` open, or ends one.
-    pub lists_are_unbalanced: AtomicBool,
+    /// The display lists that leave a `glBegin` open (true), or end one.
+    pub unbalanced_lists: Mutex<FxHashMap<u32, bool>>,
+    pub any_unbalanced_list: AtomicBool,
 }
 
 impl Share {

@@ -17,7 +17,7 @@ pub struct Leases(pub [AtomicU32; SizeClass::COUNT]);
 pub struct Local {
     /// The commands left in the batch: for draws, mesh draws and dispatches. Only the kind that
     /// `leases` are for has any.
-    left: [Cell<u32>; 3],
+    left: [AtomicU32; 3],
     /// What the program last gave `glUseProgram`.
     pub program: Cell<u32>,
     leases: Cell<*const Leases>,
@@ -83,11 +83,11 @@ pub fn local() -> &'static Local {
 #[inline(always)]
 pub fn count((kind, size): (Kind, SizeClass)) -> bool {
     let local = local();
-    let Some(in_batch) = local.left[index(kind)].get().checked_sub(1) else { return false };
+    let Some(in_batch) = local.left[index(kind)].load(Relaxed).checked_sub(1) else { return false };
     // SAFETY: they are those of a live batch while any commands are left.
     let lease = &unsafe { &*local.leases.get() }.0[size.index()];
     let Some(in_lease) = lease.load(Relaxed).checked_sub(1) else { return false };
-    local.left[index(kind)].set(in_batch);
+    local.left[index(kind)].store(in_batch, Relaxed);
     lease.store(in_lease, Relaxed);
     true
 }
@@ -107,13 +107,29 @@ unsafe impl Send for Permit {}
 /// The thread must [`close`] it before the leases go.
 pub unsafe fn open(Permit { kind, leases, left_in_batch }: Permit) {
     local().leases.set(leases);
-    local().left[index(kind)].set(left_in_batch);
+    local().left[index(kind)].store(left_in_batch, Relaxed);
 }
 
 /// The next command takes the long way.
 #[inline(always)]
 pub fn close() {
-    local().left.iter().for_each(|left| left.set(0));
+    Remote(&local().left).close();
+}
+
+/// Closes one thread's quick path from another. A command that races with that may reopen it.
+pub struct Remote(&'static [AtomicU32; 3]);
+
+impl Remote {
+    /// # Safety
+    /// It must be dropped before the calling thread ends.
+    pub unsafe fn of_this_thread() -> Self {
+        Self(&local().left)
+    }
+
+    #[inline(always)]
+    pub fn close(&self) {
+        self.0.iter().for_each(|left| left.store(0, Relaxed));
+    }
 }
 
 /// Returns true, as the call needs nothing more of us.

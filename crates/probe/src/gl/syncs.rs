@@ -3,7 +3,7 @@
 use gputime_measure::gl::{TIME_ELAPSED, TIMESTAMP};
 use gputime_trace::HostCall::{self, Copy, Present, Wait};
 
-use super::with_context;
+use super::{then, with_context};
 use crate::arguments::slice_of;
 use crate::os::hook::{Caught, catching, hook_table};
 
@@ -54,6 +54,8 @@ hook_table! { HOOKS, catching, |call|
         (buffer: u32, offset: usize, length: usize, access: u32) -> usize
         => sync(call, Partial(Copy)), unless access & MAP_READ_BIT == 0;
 
+    glEndQuery | glEndQueryARB | glEndQueryEXT (target: u32) => end_timer(call), unless target != TIME_ELAPSED;
+    glEndQueryIndexed (target: u32, index: u32) => end_timer(call), unless target != TIME_ELAPSED;
     glBeginQuery | glBeginQueryARB | glBeginQueryEXT (target: u32, query: u32)
         => query_call(call, target, &[query]);
     glBeginQueryIndexed (target: u32, index: u32, query: u32) => query_call(call, target, &[query]);
@@ -66,7 +68,7 @@ hook_table! { HOOKS, catching, |call|
 
 fn flush(call: Caught<()>) {
     with_context(call.pass, |context| {
-        context.session.guard(|| context.end_batch(true));
+        context.session.guard(|| context.before_flush());
         (call.pass)();
         context.session.guard(|| context.read_markers(false));
     })
@@ -75,7 +77,7 @@ fn flush(call: Caught<()>) {
 fn sync<R>(call: Caught<R>, kind: Hold) -> R {
     with_context(call.pass, |context| {
         let session = context.session;
-        let serial = session.guard(|| context.end_batch(true));
+        let serial = session.guard(|| context.before_flush());
         if kind == Swap {
             context.framebuffers.changed = true;
             session.presented();
@@ -93,16 +95,24 @@ fn sync<R>(call: Caught<R>, kind: Hold) -> R {
     })
 }
 
+fn end_timer(call: Caught<()>) {
+    then(call.pass, |context, ()| context.timer.own.is_open = false)
+}
+
 /// A program may use names that it never asked for, and must find them free.
 fn query_call<R>(call: Caught<R>, target: u32, queries: &[u32]) -> R {
     with_context(call.pass, |context| {
-        context.timer.program_times_itself |= [TIME_ELAPSED, TIMESTAMP].contains(&target);
+        if [TIME_ELAPSED, TIMESTAMP].contains(&target) {
+            let own = &mut context.timer.own;
+            (own.exist, own.any_unflushed) = (true, true);
+            own.is_open |= target == TIME_ELAPSED;
+        }
         if context.legacy.allows_queries()
             && queries.iter().any(|&query| context.timer.has_name(query))
         {
             context.session.guard(|| {
                 context.end_batch(true);
-                context.timer.give_up_names();
+                context.timer.give_up(queries);
             });
         }
         (call.pass)()

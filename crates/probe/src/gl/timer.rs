@@ -18,8 +18,19 @@ const READING_PERIOD: Nanos = Nanos(4_000_000);
 /// With more markers than this unflushed, the driver has long since begun on them.
 const MAX_UNFLUSHED: usize = 4096;
 
+/// How long an H100 pauses at a flush.
+const FLUSH_GPU_COST: Nanos = Nanos(4700);
+
 /// Our calls take longer only when they wait for room in the queue, as the program's would have.
 const MAX_HOST_COST: Nanos = Nanos(100_000);
+
+/// The program's own timer queries, whose results a flush of ours could change.
+#[derive(Default)]
+pub struct OwnTimers {
+    pub exist: bool,
+    pub is_open: bool,
+    pub any_unflushed: bool,
+}
 
 pub struct Timer {
     session: &'static Session,
@@ -29,9 +40,10 @@ pub struct Timer {
     /// The last moment that is known on both clocks.
     anchor: Arc<Mutex<Option<(Ticks, Nanos)>>>,
     samples: u64,
+    /// Those that the program would not have made.
+    flushes: u64,
     next_reading: Nanos,
-    /// The program has timer queries of its own, which a flush of ours could lengthen.
-    pub program_times_itself: bool,
+    pub own: OwnTimers,
 }
 
 impl Timer {
@@ -43,8 +55,9 @@ impl Timer {
             markers: Markers::default(),
             anchor: Arc::default(),
             samples: 0,
+            flushes: 0,
             next_reading: Nanos(0),
-            program_times_itself: false,
+            own: OwnTimers::default(),
         }
     }
 
@@ -57,12 +70,17 @@ impl Timer {
         })
     }
 
-    /// Runs calls of ours, and charges the budget for them.
+    /// Whether a sample would take a flush inside one of the program's own measurements.
+    pub fn would_disturb(&self) -> bool {
+        self.timing == Timing::Flushed && (self.own.is_open || self.own.any_unflushed)
+    }
+
+    /// Runs calls of ours, and charges the budget for them. Their cost includes that to the GPU.
     pub fn charged<R>(&mut self, calls: impl FnOnce(&mut Self) -> R) -> (R, Nanos) {
-        let (start, result) = (self.session.now(), calls(self));
+        let (flushes, start, result) = (self.flushes, self.session.now(), calls(self));
         let cost = self.session.now().since(start).min(MAX_HOST_COST);
         self.session.sampler.charge_host(cost);
-        (result, cost)
+        (result, Nanos(cost.0 + (self.flushes - flushes) * FLUSH_GPU_COST.0))
     }
 
     pub fn mark(&mut self) -> Option<Marker> {
@@ -83,8 +101,11 @@ impl Timer {
 
     /// For after a closing marker, so that the GPU does not wait long for it.
     pub fn hand_over(&mut self) {
-        if !self.program_times_itself || self.markers.unflushed() > MAX_UNFLUSHED {
+        let is_harmless = !self.own.exist && self.driver.info.may_flush;
+        if self.has_unflushed() && (is_harmless || self.markers.unflushed() > MAX_UNFLUSHED) {
             self.flush();
+            self.session.sampler.charge_gpu(FLUSH_GPU_COST);
+            self.flushes += 1;
         }
         if self.is_due() {
             self.read();
@@ -119,8 +140,8 @@ impl Timer {
         self.markers.has_name(query)
     }
 
-    pub fn give_up_names(&mut self) {
+    pub fn give_up(&mut self, queries: &[u32]) {
         self.read();
-        self.markers.clear(&self.driver);
+        queries.iter().for_each(|&query| self.markers.give_up(&self.driver, query));
     }
 }

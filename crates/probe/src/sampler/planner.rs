@@ -21,8 +21,8 @@ const START_S: f64 = 1.0;
 /// Samples are charged when they are read, so those of the allowance are still coming in.
 const LATE_BILLS_S: f64 = 0.1;
 
-/// Time without GPU work earns no samples after this long, or a program that works in bursts
-/// would pay for its rests during each burst.
+/// A longer time without GPU work earns no samples, or a program that works in bursts would pay
+/// for its rests during each burst.
 const IDLE_AFTER: Nanos = Nanos(50_000_000);
 
 /// Overspending is repaid over about this long, by slowing to no less than `SLOWEST`.
@@ -110,11 +110,12 @@ impl Planner {
     /// Sets every active rate. `elapsed` is the time since the last call, and `busy` says whether
     /// the GPU had work in it.
     pub fn plan(&mut self, sampler: &Sampler, elapsed: Nanos, busy: bool) {
-        self.idle_ns = if busy { 0 } else { self.idle_ns + elapsed.0 };
-        if self.idle_ns > IDLE_AFTER.0 {
+        if !busy {
+            self.idle_ns += elapsed.0;
             return;
         }
-        let seconds = elapsed.0.max(1) as f64 / 1e9;
+        let pause_ns = Some(std::mem::take(&mut self.idle_ns)).filter(|&ns| ns <= IDLE_AFTER.0);
+        let seconds = (elapsed.0 + pause_ns.unwrap_or(0)).max(1) as f64 / 1e9;
         let fresh = |rate| Active {
             rate,
             arrivals: 0.0,

@@ -1,7 +1,7 @@
 //! Reads OpenCL's events, and turns them into samples.
 
 use gputime_measure::opencl::{Reading, Times};
-use gputime_trace::{Enqueued, LossCause, Nanos, Record};
+use gputime_trace::{Enqueued, Kind, LossCause, Nanos, Record};
 
 use super::{Given, What, samples};
 use crate::collector::books::Books;
@@ -20,14 +20,17 @@ pub fn read(
 ) -> bool {
     match event.read() {
         Reading::Pending => return false,
-        Reading::Absent => {}
-        Reading::False => {
-            row.device.note_false_clock();
+        Reading::Placeholders if is_kernel(given) && row.device.doubt_clock() => {
             given.stream.define(&mut books.segment);
         }
+        Reading::Absent | Reading::Placeholders => {}
         Reading::Ready(times) => write(session, books, given, row, event, times),
     }
     true
+}
+
+fn is_kernel(given: &Given) -> bool {
+    matches!(given.what, What::Command(site) if site.site.record.kind == Kind::Dispatch)
 }
 
 fn write(
@@ -46,6 +49,7 @@ fn write(
     let Some(duration) = between(started.0, ended.0) else {
         return books.unwritten.add_loss(LossCause::BadTimestamps, 1);
     };
+    row.device.trust_clock();
     let waits = between(queued.0, submitted.0).zip(between(submitted.0, started.0));
     // The command was queued during the program's call, which ties the two clocks together.
     let origin = Nanos(given.time.0 + between(queued.0, started.0).unwrap_or_default().0);
@@ -57,7 +61,8 @@ fn write(
     session.sampler.charge_gpu(event.gpu_cost);
     session.sampler.charge_host(event.host_cost);
 
-    let (segment, marker_ns) = (&mut books.segment, row.device.info.marker_ns);
+    let (segment, marker_ns) =
+        (&mut books.segment, if is_kernel(given) { row.device.info.marker_ns } else { 0.0 });
     let place = given.place(segment);
     // No reading can be less than the marker's part in it.
     segment.marker_cost(place.queue, false, Estimate::about(marker_ns.min(duration.0 as f32)));

@@ -96,15 +96,22 @@ impl Runtime {
         let properties = driver.queue_properties(handle)?;
         let device = self.rows.device(self.session, driver, driver.device_of(handle)?)?;
         let is_on = properties & QUEUE_PROFILING_ENABLE != 0;
-        let switches = || device.info.switches_profiling && driver.set_profiling(handle, false);
+        let for_good = self.session.sampler.is_exhaustive();
+        let switches = || device.info.switches_profiling && driver.set_profiling(handle, for_good);
         let profiling = match forced {
             true => Profiling::Forced,
-            false if !is_on && switches() => Profiling::PerSample,
+            false if !is_on && switches() => {
+                if for_good {
+                    Profiling::Forced
+                } else {
+                    Profiling::PerSample
+                }
+            }
             false => Profiling::AsAsked,
         };
         let manner = Manner {
             out_of_order: properties & QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0,
-            can_profile: is_on || profiling == Profiling::PerSample,
+            can_profile: is_on || profiling != Profiling::AsAsked,
         };
         let row = device.row(self.session, handle, manner);
         self.queues.any_hidden.fetch_or(profiling != Profiling::AsAsked, Relaxed);
@@ -128,8 +135,8 @@ fn create_queue(
         Some((driver, runtime.rows.device(session, driver, device)?))
     });
     let Some((driver, device)) = known.flatten() else { return create(false, error) };
-    let switches = device.info.switches_profiling && !session.sampler.is_exhaustive();
-    let force = properties & QUEUE_PROFILING_ENABLE == 0 && !switches && !device.has_false_clock();
+    let is_off = properties & QUEUE_PROFILING_ENABLE == 0;
+    let force = is_off && !device.info.switches_profiling && !device.has_false_clock();
     let forced = force.then(|| create(true, error)).filter(|queue| queue.0 != 0);
     let queue = forced.unwrap_or_else(|| create(false, error));
     let asked = asked.filter(|_| forced.is_some());

@@ -1,7 +1,6 @@
 //! Devices and queues as the trace has them. A handle that the program reuses stays the same row.
 
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::OnceLock;
 
 use gputime_measure::opencl::{Device as Handle, DeviceInfo, Driver, Queue};
 use gputime_measure::sync::Mutex;
@@ -17,7 +16,8 @@ const MAX_QUEUES: usize = 1024;
 pub struct Device {
     pub record: trace::Device,
     pub info: DeviceInfo,
-    false_clock: AtomicBool,
+    /// Whether its clock is true, once that is known.
+    true_clock: OnceLock<bool>,
     queues: Mutex<FxHashMap<(Queue, Manner), &'static QueueRow>>,
 }
 
@@ -62,22 +62,28 @@ impl Rows {
             engine: String::new(),
             times_draws: true,
         };
-        let (false_clock, queues) = (info.has_false_clock.into(), Mutex::default());
+        let true_clock = if info.has_false_clock { OnceLock::from(false) } else { OnceLock::new() };
+        let queues = Mutex::default();
         Some(
             devices.entry(handle).or_insert_with(|| {
-                Box::leak(Box::new(Device { record, info, false_clock, queues }))
+                Box::leak(Box::new(Device { record, info, true_clock, queues }))
             }),
         )
     }
 }
 
 impl Device {
-    pub fn note_false_clock(&self) {
-        self.false_clock.store(true, Relaxed);
+    pub fn trust_clock(&self) {
+        let _ = self.true_clock.set(true);
+    }
+
+    /// Returns whether that settled it, as the clock has given no true time so far.
+    pub fn doubt_clock(&self) -> bool {
+        self.true_clock.set(false).is_ok()
     }
 
     pub fn has_false_clock(&self) -> bool {
-        self.false_clock.load(Relaxed)
+        self.true_clock.get() == Some(&false)
     }
 
     pub fn row(
