@@ -3,19 +3,20 @@
 //! The collector may post them too, so its lock is never held across a call to the driver.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU32;
-use std::sync::atomic::Ordering::Relaxed;
+
 use std::{mem, ptr};
 
 use gputime_measure::gl::Marker;
-use gputime_trace::{ClassId, Kind, Nanos, SizeClass, Ticks};
-use smallvec::{SmallVec, smallvec};
+use gputime_trace::{ClassId, Kind, Nanos, Ticks};
+use smallvec::smallvec;
 
-use super::quick::{Leases, Remote};
+use super::leases::Leases;
+use super::programs::Share;
+use super::quick::Remote;
 use crate::catalog::{Class, PassSite, Site};
-use crate::sampler::{Dice, Draw};
+
 use crate::session::Session;
-use crate::stream::quick::MOST_AHEAD;
+
 use crate::submission::{Bracket, Queue, Readback, Readings, Submission};
 use crate::tally::Tally;
 use crate::work::Opening;
@@ -24,33 +25,13 @@ use crate::work::Opening;
 /// hand over a part by itself, and the GPU would wait for the rest between our markers.
 pub const UNIT: u64 = 256;
 
-/// A lease that is used up within one batch is followed by a longer one, up to this.
-const LONGEST_LEASE: u32 = 8192;
-
 /// So that a crash loses no more than it does in other APIs.
 const STALE: Nanos = Nanos(40_000_000);
 
 /// What the hooks add to any command, to one that takes the long way, and to a batch.
 const NS_PER_COMMAND: u64 = 1;
-const NS_PER_SLOW_COMMAND: u64 = 50;
-const NS_PER_BATCH: u64 = 400;
-
-/// Draws made in advance for one site.
-struct Lease {
-    site: &'static Site,
-    /// What was left of it when its commands were last counted.
-    left: u32,
-    /// The draw of the command after its last, if that is timed.
-    then: Option<Draw>,
-    most: u32,
-    serial: u64,
-}
-
-/// The leases of one program, or of one fixed operation.
-struct Row {
-    shared: Box<Leases>,
-    leases: SmallVec<[Lease; 2]>,
-}
+const NS_PER_SLOW_COMMAND: u64 = 300;
+const NS_PER_BATCH: u64 = 1000;
 
 /// The marker that opens a timed submission.
 pub struct Opened {
@@ -72,62 +53,28 @@ pub struct Batch {
     /// Of the thread on which the context is current.
     pub quick: Option<Remote>,
     serial: u64,
-    tally: Tally,
-    rows: Vec<Row>,
-    /// The row whose leases may have been used since they were counted.
-    active: Option<usize>,
+    tallied: Tallied,
+    pub leases: Leases,
     start: Option<Start>,
     began: (Nanos, u64),
     /// The commands and submissions that the collector has taken from it.
     posted: (u64, u64),
     slow_commands: u64,
     markers: Vec<Marker>,
-    /// The pass of the next commands, whether a submission has counted it, and whether the tally is in it.
+}
+
+/// A tally whose passes may go on from one submission to the next.
+#[derive(Default)]
+struct Tallied {
+    tally: Tally,
+    /// The pass of the next commands, and whether a submission has counted it.
     pass: Option<&'static PassSite>,
-    pass_is_counted: bool,
+    is_counted: bool,
     in_pass: bool,
 }
 
-impl Batch {
-    pub fn new(queue: Arc<Queue>) -> Self {
-        Self {
-            queue,
-            quick: None,
-            serial: 0,
-            tally: Tally::default(),
-            rows: Vec::new(),
-            active: None,
-            start: None,
-            began: (Nanos(0), 0),
-            posted: (0, 0),
-            slow_commands: 0,
-            markers: Vec::new(),
-            pass: None,
-            pass_is_counted: false,
-            in_pass: false,
-        }
-    }
-
-    pub fn new_row(&mut self) -> usize {
-        let shared = Box::new(Leases([const { AtomicU32::new(0) }; SizeClass::COUNT]));
-        self.rows.push(Row { shared, leases: SmallVec::new() });
-        self.rows.len() - 1
-    }
-
-    /// Counts what the quick path has.
-    pub fn settle(&mut self) {
-        let Some(row) = self.active else { return };
-        for index in 0..self.rows[row].leases.len() {
-            let Row { shared, leases } = &mut self.rows[row];
-            let Lease { site, left, .. } = &mut leases[index];
-            let now = shared.0[site.record.size.index()].load(Relaxed);
-            if let (site, used @ 1..) = (*site, mem::replace(left, now) - now) {
-                self.tally_in_pass().count_many(site, used.into());
-            }
-        }
-    }
-
-    fn tally_in_pass(&mut self) -> &mut Tally {
+impl Tallied {
+    fn in_pass(&mut self) -> &mut Tally {
         if let Some(pass) = self.pass.filter(|_| !self.in_pass) {
             self.tally.begin_pass(pass, None);
             self.in_pass = true;
@@ -137,29 +84,57 @@ impl Batch {
 
     fn leave_pass(&mut self) {
         if mem::take(&mut self.in_pass) {
-            match mem::replace(&mut self.pass_is_counted, true) {
+            match mem::replace(&mut self.is_counted, true) {
                 true => self.tally.leave_pass(),
                 false => self.tally.end_pass(false),
             }
         }
     }
+}
+
+impl Batch {
+    pub fn new(queue: Arc<Queue>, share: Arc<Share>) -> Self {
+        Self {
+            queue,
+            quick: None,
+            serial: 0,
+            tallied: Tallied::default(),
+            leases: Leases::new(share),
+            start: None,
+            began: (Nanos(0), 0),
+            posted: (0, 0),
+            slow_commands: 0,
+            markers: Vec::new(),
+        }
+    }
+
+    /// Counts what the quick path has, and so is for a command that takes the long way.
+    pub fn settle(&mut self) {
+        self.slow_commands += 1;
+        self.count_leases(true);
+    }
+
+    fn count_leases(&mut self, is_closed: bool) {
+        self.leases.settle(is_closed, |site, used| self.tallied.in_pass().count_many(site, used));
+    }
 
     /// For the commands that follow. With `is_new`, even the same site is another pass.
     pub fn set_pass(&mut self, pass: Option<&'static PassSite>, is_new: bool) {
-        if is_new || self.pass.map(ptr::from_ref) != pass.map(ptr::from_ref) {
-            self.leave_pass();
-            (self.pass, self.pass_is_counted) = (pass, false);
+        let tallied = &mut self.tallied;
+        if is_new || tallied.pass.map(ptr::from_ref) != pass.map(ptr::from_ref) {
+            tallied.leave_pass();
+            (tallied.pass, tallied.is_counted) = (pass, false);
         }
     }
 
     /// For labels.
     pub fn tally(&mut self) -> &mut Tally {
-        &mut self.tally
+        &mut self.tallied.tally
     }
 
     /// How many more commands it takes. It must be settled.
     pub fn room(&self) -> u64 {
-        let commands = self.posted.0 + self.tally.commands();
+        let commands = self.posted.0 + self.tallied.tally.commands();
         self.start.as_ref().map_or(0, |start| start.limit.saturating_sub(commands))
     }
 
@@ -167,7 +142,7 @@ impl Batch {
         self.began.1
     }
 
-    pub fn is_timed(&self) -> bool {
+    fn is_timed(&self) -> bool {
         self.start.as_ref().is_some_and(|start| start.opened.is_some())
     }
 
@@ -175,40 +150,8 @@ impl Batch {
         (self.start, self.began, self.posted) = (Some(start), (began, session.frame()), (0, 0));
     }
 
-    /// Whether to time a command. Later ones of its site are drawn with it.
-    pub fn draw(&mut self, row: usize, site: &'static Site, dice: &mut Dice) -> Option<Draw> {
-        (self.active, self.slow_commands) = (Some(row), self.slow_commands + 1);
-        let Row { shared, leases } = &mut self.rows[row];
-        let index =
-            leases.iter().position(|lease| ptr::eq(lease.site, site)).unwrap_or_else(|| {
-                leases.push(Lease {
-                    site,
-                    left: 0,
-                    then: None,
-                    most: MOST_AHEAD,
-                    serial: u64::MAX,
-                });
-                leases.len() - 1
-            });
-        let lease = &mut leases[index];
-        if lease.left == 0 && lease.then.is_none() {
-            let is_hot = self.serial.wrapping_sub(mem::replace(&mut lease.serial, self.serial))
-                <= u64::from(lease.most) / UNIT;
-            lease.most = if is_hot { LONGEST_LEASE.min(2 * lease.most) } else { MOST_AHEAD };
-            (lease.left, lease.then) = dice.roll_ahead(&site.rate, lease.most);
-        }
-        let draw = if lease.left == 0 { lease.then.take() } else { None };
-        lease.left = lease.left.saturating_sub(1);
-        shared.0[site.record.size.index()].store(lease.left, Relaxed);
-        draw
-    }
-
-    pub fn leases(&self, row: usize) -> *const Leases {
-        &raw const *self.rows[row].shared
-    }
-
     pub fn count(&mut self, site: &'static Site) {
-        self.tally_in_pass().count(site);
+        self.tallied.in_pass().count(site);
     }
 
     /// `markers` end with the pair, and may start with one more.
@@ -223,27 +166,27 @@ impl Batch {
         self.began.0 = self.began.0.min(began);
         // A timestamp drains the GPU of all but draws.
         let may_overlap = !matches!(site.record.kind, Kind::Draw | Kind::Mesh);
-        self.tally_in_pass().count_timed(site, opening, may_overlap);
+        self.tallied.in_pass().count_timed(site, opening, may_overlap);
         self.markers.extend(markers);
     }
 
     /// `closing` is the marker that ends a timed submission, with its cost. Returns the last serial.
     pub fn end(&mut self, session: &Session, closing: Option<(Marker, Nanos)>) -> u64 {
-        self.settle();
+        self.count_leases(true);
         let opened = self.start.as_mut().and_then(|start| start.opened.take());
         let bracket = opened.zip(closing).map(|(opened, (last, cost))| {
             let host_cost = Some(Nanos(opened.host_cost.0 + cost.0));
             self.bracket([opened.marker, last], Some(opened.probability), host_cost)
         });
         self.post(session, bracket);
-        (self.start, self.active) = (None, None);
+        self.start = None;
         self.serial
     }
 
     pub fn post_if_stale(&mut self, session: &Session) {
         let (now, is_last) = (session.now(), session.is_exiting());
         if is_last || now.since(self.began.0) >= STALE {
-            self.settle();
+            self.count_leases(false);
             self.post(session, None);
             // A timed submission keeps the time of its first marker.
             if !self.is_timed() {
@@ -276,14 +219,14 @@ impl Batch {
     }
 
     fn post(&mut self, session: &Session, bracket: Option<Bracket>) {
-        let commands = self.tally.commands();
+        let commands = self.tallied.tally.commands();
         let Some(class) = self.start.as_ref().map(|start| start.class) else { return };
         if commands == 0 && bracket.is_none() {
             return;
         }
         let ends = self.markers.first().cloned().zip(self.markers.last().cloned());
         let bracket = bracket.or_else(|| Some(self.bracket(ends?.into(), None, None)));
-        self.leave_pass();
+        self.tallied.leave_pass();
         let all = self.posted.0 + commands;
         let units = if class.id == ClassId::DIRECT { 0 } else { all.div_ceil(UNIT) };
         let slow_commands = mem::take(&mut self.slow_commands);
@@ -295,7 +238,7 @@ impl Batch {
             frame: self.began.1,
             class,
             labels: None,
-            work: smallvec![Arc::new(self.tally.finish())],
+            work: smallvec![Arc::new(self.tallied.tally.finish())],
             count: units - mem::replace(&mut self.posted, (all, units)).1,
             counting_cost: Nanos(
                 NS_PER_BATCH + NS_PER_COMMAND * commands + NS_PER_SLOW_COMMAND * slow_commands,

@@ -75,6 +75,9 @@ pub struct Sample {
     cost: Nanos,
 }
 
+#[derive(PartialEq)]
+struct Bracketed(bool);
+
 pub struct Context {
     pub session: &'static Session,
     pub queue: Arc<Queue>,
@@ -84,6 +87,9 @@ pub struct Context {
     pub groups: Groups,
     pub legacy: Legacy,
     batch: Arc<Mutex<Batch>>,
+    /// What the batch would say, which spares its lock.
+    open: Option<Bracketed>,
+    serial: u64,
     dice: Dice,
     /// Each with its row in the batch, as of a generation of the shared programs.
     subjects: FxHashMap<Subject, (&'static Program, usize)>,
@@ -137,7 +143,7 @@ impl Context {
             read_clock: Some(timer.clock()),
         };
         let queue = Arc::new(Queue::new(Arc::new(device), queue, bits));
-        let batch = Arc::new(Mutex::new(Batch::new(queue.clone())));
+        let batch = Arc::new(Mutex::new(Batch::new(queue.clone(), share.clone())));
         runtime.batches.lock().push(Arc::downgrade(&batch));
         Self {
             session,
@@ -148,6 +154,8 @@ impl Context {
             groups: Groups::new(),
             legacy: Legacy::default(),
             batch,
+            open: None,
+            serial: 0,
             dice: Dice::new(fastrand::u64(..) ^ u64::from(index) << 32, 1.0),
             subjects: FxHashMap::default(),
             generation: 0,
@@ -182,13 +190,17 @@ impl Context {
             drop(batch);
             self.end_batch(false);
             let (began, start) = (session.now(), self.start(site, may_time));
+            self.open = Some(Bracketed(start.opened.is_some()));
             batch = self.batch.lock();
             batch.begin(session, began, start);
         }
         self.groups.bring_up_to_date(batch.tally());
         batch.set_pass(pass, command.is_in_pass && mem::take(&mut self.framebuffers.changed));
-        let (mut draw, shared) =
-            (batch.draw(row, site, &mut self.dice).filter(|_| may_time), self.last_marker.take());
+        if command.kind == Kind::Draw {
+            batch.leases.connect(quick::local().program.get(), row, self.generation);
+        }
+        let mut draw = batch.leases.draw(session, row, site, &mut self.dice).filter(|_| may_time);
+        let shared = self.last_marker.take();
         if draw.take_if(|_| self.timer.would_disturb()).is_some() {
             session.sampler.took(&site.rate);
             session.notice(Topic::Untimed(DISTURBING.into()), 1);
@@ -197,7 +209,8 @@ impl Context {
             batch.count(site);
             let permit = Permit {
                 kind: command.kind,
-                leases: batch.leases(row),
+                remaining: batch.leases.remaining(row),
+                board: batch.leases.board(),
                 left_in_batch: batch.room() as u32,
             };
             return Some(Begun::Counted(command.name.is_none().then_some(permit)));
@@ -233,7 +246,8 @@ impl Context {
         &mut self,
         Sample { site, draw, began, markers: [spare, first], cost }: Sample,
     ) {
-        let (may_mark, is_bracketed) = (self.legacy.allows_markers(), self.batch.lock().is_timed());
+        let (may_mark, is_bracketed) =
+            (self.legacy.allows_markers(), self.open == Some(Bracketed(true)));
         let (last, closing_cost) = self.timer.charged(|timer| {
             let last = first.as_ref().filter(|_| may_mark).and_then(|_| timer.mark())?;
             // A flush inside a timed submission would let the GPU wait for the rest of it.
@@ -298,7 +312,7 @@ impl Context {
     pub fn end_batch(&mut self, flushes: bool) -> u64 {
         quick::close();
         let may_call = self.legacy.allows_markers();
-        let is_timed = may_call && self.timer.has_unread() && self.batch.lock().is_timed();
+        let is_timed = may_call && self.open == Some(Bracketed(true));
         let mut closing = None;
         if is_timed || flushes && may_call && self.timer.has_unflushed() {
             let (marker, cost) = self.timer.charged(|timer| {
@@ -312,7 +326,10 @@ impl Context {
             });
             closing = marker.map(|marker| (marker, cost));
         }
-        let serial = self.batch.lock().end(self.session, closing);
+        if self.open.take().is_some() {
+            self.serial = self.batch.lock().end(self.session, closing);
+        }
+        let serial = self.serial;
         self.last_marker = None;
         if flushes {
             (self.class, self.next_unit) = (None, None);
@@ -329,9 +346,9 @@ impl Context {
     }
 
     /// For when nothing may be called, as the context may be gone.
-    pub fn abandon_batch(&mut self) -> u64 {
-        (self.class, self.next_unit, self.last_marker) = (None, None, None);
-        self.batch.lock().end(self.session, None)
+    pub fn abandon_batch(&mut self) {
+        (self.open, self.class, self.next_unit, self.last_marker) = (None, None, None, None);
+        self.serial = self.batch.lock().end(self.session, None);
     }
 
     /// Lets other threads close the quick path of the one on which the context is current.
@@ -384,7 +401,7 @@ impl Context {
         let row = *self
             .rows
             .entry(ptr::from_ref(program).addr())
-            .or_insert_with(|| self.batch.lock().new_row());
+            .or_insert_with(|| self.batch.lock().leases.new_row());
         if self.subjects.len() == MAX_CACHED {
             self.subjects.clear();
         }

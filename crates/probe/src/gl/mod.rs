@@ -9,6 +9,7 @@ mod context;
 mod contexts;
 mod framebuffers;
 mod groups;
+mod leases;
 mod legacy;
 mod objects;
 mod programs;

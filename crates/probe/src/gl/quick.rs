@@ -8,19 +8,18 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use gputime_trace::{Kind, SizeClass};
 
-/// For each size of one program's commands, how many more were drawn in advance as untimed. Only
-/// the context's thread writes them.
-pub struct Leases(pub [AtomicU32; SizeClass::COUNT]);
+use super::leases::{Remaining, Switchboard};
 
 /// All zeroes to begin with.
 #[repr(C)]
 pub struct Local {
     /// The commands left in the batch: for draws, mesh draws and dispatches. Only the kind that
-    /// `leases` are for has any.
+    /// `remaining` is for has any.
     left: [AtomicU32; 3],
     /// What the program last gave `glUseProgram`.
     pub program: Cell<u32>,
-    leases: Cell<*const Leases>,
+    remaining: Cell<*const Remaining>,
+    board: Cell<*const Switchboard>,
 }
 
 #[inline(always)]
@@ -85,7 +84,7 @@ pub fn count((kind, size): (Kind, SizeClass)) -> bool {
     let local = local();
     let Some(in_batch) = local.left[index(kind)].load(Relaxed).checked_sub(1) else { return false };
     // SAFETY: they are those of a live batch while any commands are left.
-    let lease = &unsafe { &*local.leases.get() }.0[size.index()];
+    let lease = &unsafe { &*local.remaining.get() }.0[size.index()];
     let Some(in_lease) = lease.load(Relaxed).checked_sub(1) else { return false };
     local.left[index(kind)].store(in_batch, Relaxed);
     lease.store(in_lease, Relaxed);
@@ -96,17 +95,19 @@ pub fn count((kind, size): (Kind, SizeClass)) -> bool {
 #[derive(Clone, Copy)]
 pub struct Permit {
     pub kind: Kind,
-    pub leases: *const Leases,
+    pub remaining: *const Remaining,
+    pub board: *const Switchboard,
     pub left_in_batch: u32,
 }
 
-// SAFETY: the leases are atomic.
+// SAFETY: what it points to is atomic.
 unsafe impl Send for Permit {}
 
 /// # Safety
 /// The thread must [`close`] it before the leases go.
-pub unsafe fn open(Permit { kind, leases, left_in_batch }: Permit) {
-    local().leases.set(leases);
+pub unsafe fn open(Permit { kind, remaining, board, left_in_batch }: Permit) {
+    local().remaining.set(remaining);
+    local().board.set(board);
     local().left[index(kind)].store(left_in_batch, Relaxed);
 }
 
@@ -135,8 +136,14 @@ impl Remote {
 /// Returns true, as the call needs nothing more of us.
 #[inline(always)]
 pub fn use_program(program: u32) -> bool {
-    if local().program.replace(program) != program {
-        close();
+    let local = local();
+    if local.program.replace(program) != program {
+        let is_drawing = local.left[index(Kind::Draw)].load(Relaxed) != 0;
+        // SAFETY: it is that of a live batch while any commands are left.
+        match is_drawing.then(|| unsafe { &*local.board.get() }.switch(program)).flatten() {
+            Some(remaining) => local.remaining.set(remaining),
+            None => close(),
+        }
     }
     true
 }
