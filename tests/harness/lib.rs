@@ -16,6 +16,7 @@ mod report;
 mod streams;
 mod test_layer;
 mod validation;
+mod xvfb;
 
 use std::io::Write;
 
@@ -25,6 +26,7 @@ pub use program::{Profile, Program};
 pub use report::{Process, Report, Row};
 pub use streams::{Streams, cc};
 pub use test_layer::TestLayer;
+pub use xvfb::Xvfb;
 
 /// Gives up a test for want of something that `cargo xtask test` provides. In CI that fails it.
 pub fn skip<T>(reason: &str) -> Option<T> {

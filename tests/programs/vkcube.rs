@@ -1,23 +1,13 @@
-use std::process::Command;
-
-use gputime_tests::{Driver, Program, Running, locate};
+use gputime_tests::{Driver, Program, Xvfb, locate};
 
 use super::witnessed;
 
 const FRAMES: u64 = 40;
 
 fn one_draw_a_frame(driver: Driver, mode: &str) -> Option<()> {
-    let mut xvfb = Command::new(locate::on_path("Xvfb")?);
-    let server = Running::start(xvfb.args(["-displayfd", "1", "-nolisten", "tcp", "-noreset"]));
-    let display = format!(":{}", server.wait_for_lines(1)[0]);
+    let server = Xvfb::start()?;
     let vkcube = Program::new(locate::on_path("vkcube")?).args(["--c", &FRAMES.to_string()]);
-    let vkcube = vkcube.env("DISPLAY", display).env("WAYLAND_DISPLAY", "");
-    let run = witnessed(vkcube.driver(driver).mode(mode));
-    // Unlike a kill, this lets the server remove its socket.
-    server.signal(libc::SIGTERM);
-    server.finish();
-
-    let report = run?.report();
+    let report = witnessed(server.show(vkcube).driver(driver).mode(mode))?.report();
     assert_eq!((report.count("draw"), report.frames), (FRAMES, Some(FRAMES)));
     let timed: u64 = report.rows_of_kind("pass").map(|row| row.timed).sum();
     let least = if mode == "command" { FRAMES } else { 1 };
