@@ -1,1 +1,21 @@
-//! OpenGL and OpenGL ES.
+//! OpenGL and OpenGL ES, on Mesa's software drivers or the machine's own.
+
+mod apis;
+mod commands;
+mod contexts;
+mod lifetimes;
+mod linking;
+mod lists;
+mod names;
+mod piglit;
+mod programs;
+mod run;
+mod scenario;
+mod stack;
+mod state;
+mod structure;
+mod times;
+
+use run::Run;
+use scenario::Scenario;
+use stack::{Stack, Way};

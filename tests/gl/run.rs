@@ -1,0 +1,114 @@
+//! What is checked of a profiled run.
+
+use std::collections::BTreeMap;
+
+use gputime_tests::{Profile, Report, Row};
+use serde_json::Value;
+
+use super::Way;
+
+/// The number of commands for each row's values, which are joined by `|`.
+pub type Counts = BTreeMap<String, u64>;
+
+/// One profiled run, which matched the bare run.
+pub struct Run {
+    pub profile: Profile,
+    /// By name and label.
+    pub rows: Report,
+    pub way: Way,
+}
+
+impl Run {
+    pub fn new(profile: Profile, way: Way) -> Self {
+        assert!(profile.trace.exists(), "nothing was recorded: {}", profile.output);
+        Self { rows: profile.report_by("name,label"), profile, way }
+    }
+
+    /// The commands by these keys, of one kind or of all.
+    pub fn counts(&self, keys: &str, kind: Option<&str>) -> Counts {
+        let is_known = keys.split(',').all(|key| ["api", "kind", "name", "label"].contains(&key));
+        let other = (!is_known).then(|| {
+            let more = if keys.contains("kind") { "" } else { ",kind" };
+            self.profile.report_by(&format!("{keys}{more}"))
+        });
+        let rows = other.as_ref().unwrap_or(&self.rows).rows.iter();
+        let values = |row: &Row| {
+            keys.split(',').map(|key| text(&row.json[key])).collect::<Vec<_>>().join("|")
+        };
+        let rows = rows.filter(|row| kind.is_none_or(|kind| row.kind == kind));
+        summed(rows.map(|row| (values(row), row.count)))
+    }
+
+    /// These are all the draws.
+    #[track_caller]
+    pub fn expect_draws(&self, keys: &str, expected: &[(&str, u64)]) {
+        let expected = summed(expected.iter().map(|&(values, count)| (values.into(), count)));
+        assert_eq!(self.counts(keys, Some("draw")), expected, "counted, then true");
+    }
+
+    /// The commands are those that the program printed with `EXPECT`.
+    #[track_caller]
+    pub fn expect_as_printed(&self, keys: &str) {
+        let lines = self.profile.output.stdout.lines();
+        let printed = lines.filter_map(|line| line.strip_prefix("expect ")?.split_once(' '));
+        let printed =
+            summed(printed.map(|(count, values)| (values.into(), count.parse().unwrap())));
+        let counted = self.counts(keys, None);
+        let wrong = printed.keys().chain(counted.keys());
+        let wrong: BTreeMap<_, _> = wrong
+            .map(|values| (values, (counted.get(values), printed.get(values))))
+            .filter(|(_, (counted, printed))| counted != printed)
+            .collect();
+        assert!(wrong.is_empty() && !printed.is_empty(), "counted, then true: {wrong:?}");
+    }
+
+    /// The name of the only row with this label.
+    #[track_caller]
+    pub fn name_in(&self, label: &str) -> &str {
+        &self.rows.row_with("label", label).name
+    }
+
+    /// As much was timed as the way promises to a program that waits for its work.
+    #[track_caller]
+    pub fn expect_times(&self) {
+        let Self { rows, way, .. } = self;
+        assert!(rows.rows.iter().all(|row| row.json["api"] == "gl"), "{:#}", rows.json);
+        // Times that llvmpipe gives on the path for desktop GPUs may be thrown away.
+        assert!(way.is_immediate() || rows.complete && rows.dropped == 0, "{:#}", rows.json);
+        match way {
+            Way::Command => {
+                let short = rows.rows.iter().filter(|row| row.timed != row.count);
+                let short: Vec<_> = short.map(|row| row.json.to_string()).collect();
+                assert!(short.is_empty(), "not wholly timed: {short:#?}");
+            }
+            Way::Sample => assert!(rows.rows.iter().any(|row| row.timed > 0), "{:#}", rows.json),
+            Way::Deferred => self.expect_no_times(),
+            Way::ImmediateSample | Way::ImmediateCommand => {}
+        }
+    }
+
+    /// Nothing has a time, and each queue says why.
+    #[track_caller]
+    pub fn expect_no_times(&self) {
+        let Report { rows, json, .. } = &self.rows;
+        assert!(rows.iter().all(|row| row.timed == 0 && row.total_ns.is_none()), "{json:#}");
+        let queues = json["queues"].as_array().unwrap();
+        let says_why = |queue: &Value| !text(&queue["untimed"]).is_empty();
+        assert!(!queues.is_empty() && queues.iter().all(says_why), "{json:#}");
+    }
+}
+
+pub fn summed(counts: impl IntoIterator<Item = (String, u64)>) -> Counts {
+    counts.into_iter().fold(Counts::new(), |mut sums, (values, count)| {
+        *sums.entry(values).or_default() += count;
+        sums
+    })
+}
+
+fn text(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}

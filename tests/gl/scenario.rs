@@ -1,0 +1,93 @@
+//! A program, and its runs on each stack.
+
+use std::path::PathBuf;
+
+use gputime_tests::{Program, cc, skip_anywhere};
+use tempfile::TempDir;
+
+use super::{Run, Stack, Way};
+
+const HEADERS: [&str; 2] = [include_str!("c/common.h"), include_str!("c/spirv.h")];
+
+/// Compiles a source after the shared headers.
+pub fn build(source: &str, folder: &TempDir, options: &[&str]) -> Option<PathBuf> {
+    let source = [&HEADERS.concat(), "#line 1\n", source].concat();
+    cc(&source, folder.path().join("scenario"), &[options, &["-pthread", "-ldl"]].concat())
+}
+
+pub struct Scenario {
+    /// `None` if it could not be built, in which case the skip has been announced.
+    program: Option<Program>,
+    stacks: Vec<Stack>,
+    ways: Option<&'static [Way]>,
+    _folder: Option<TempDir>,
+}
+
+impl Scenario {
+    /// A C program that uses EGL, with its argument.
+    pub fn new(source: &str, argument: &str) -> Self {
+        Self::linked(source, argument, &["-lEGL", "-lOpenGL"])
+    }
+
+    pub fn linked(source: &str, argument: &str, options: &[&str]) -> Self {
+        let folder = TempDir::new().unwrap();
+        let program = build(source, &folder, options).map(Program::new);
+        Self { _folder: Some(folder), ..Self::of(program) }.with(|program| program.args([argument]))
+    }
+
+    pub fn of(program: Option<Program>) -> Self {
+        let stacks = match Stack::usual() {
+            Stack::Machine => vec![Stack::Machine],
+            _ => vec![Stack::Llvmpipe, Stack::Recent, Stack::Zink],
+        };
+        Self { program, stacks, ways: None, _folder: None }
+    }
+
+    pub fn with(self, change: impl FnOnce(Program) -> Program) -> Self {
+        Self { program: self.program.map(change), ..self }
+    }
+
+    pub fn using_es(mut self) -> Self {
+        self.stacks.retain(|stack| *stack != Stack::Recent);
+        self
+    }
+
+    /// Keeps only these stacks.
+    pub fn on(mut self, stacks: &[Stack]) -> Self {
+        self.stacks.retain(|stack| stacks.contains(stack));
+        if self.stacks.is_empty() {
+            self.program = skip_anywhere("it needs a software driver");
+        }
+        self
+    }
+
+    /// Keeps only these ways.
+    pub fn only(self, ways: &'static [Way]) -> Self {
+        Self { ways: Some(ways), ..self }
+    }
+
+    /// On each stack, runs it bare and then profiled in each way.
+    pub fn check(&self, mut check: impl FnMut(&Run)) -> Option<()> {
+        for &stack in &self.stacks {
+            let program = stack.run(self.program.clone()?)?;
+            println!("bare on {stack:?}");
+            let bare = program.bare()?;
+            for &way in Way::all(stack) {
+                if self.ways.is_none_or(|ways| ways.contains(&way)) {
+                    println!("on {stack:?}, in the way {way:?}");
+                    let profile = way.apply(program.clone()).profile_against(&bare)?;
+                    check(&Run::new(profile, way));
+                }
+            }
+        }
+        Some(())
+    }
+
+    /// For a program that waits for its work, and of which only the output and the draws matter.
+    pub fn draws_are(&self, keys: &str, expected: &[(&str, u64)]) {
+        self.check(|run| {
+            run.expect_draws(keys, expected);
+            run.expect_times();
+        });
+    }
+}

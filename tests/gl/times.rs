@@ -1,0 +1,37 @@
+//! Times are true by the program's own clock, also where the driver's queries alone are not.
+
+use super::*;
+
+/// A busy machine can hold the program up between the probe's clock and its own.
+const FACTOR: f64 = 3.0;
+
+fn is_true(kind: &str) {
+    let without_times = |text: &str| text.replace(|c: char| c.is_ascii_digit(), "");
+    let scenario = Scenario::new(include_str!("c/times.c"), kind).only(&[Way::Command]);
+    scenario.with(|program| program.comparing(without_times)).check(|run| {
+        run.expect_times();
+        let lines = run.profile.output.stdout.lines();
+        let took: Vec<f64> = lines.map(|line| line["took ".len()..].parse().unwrap()).collect();
+        let row = |name: &str, label: &str| {
+            let mut rows = run.rows.rows_of_kind(kind);
+            rows.find(|row| row.name == name && row.json["label"] == label).unwrap()
+        };
+        for (label, clock_ns) in [("alone", took[..3].iter().sum()), ("together", took[3])] {
+            let ratio = row("heavy", label).total_ns.unwrap() / clock_ns;
+            assert!((1.0 / FACTOR..1.1).contains(&ratio), "{label}: {ratio} of {took:?}");
+        }
+        let [light, heavy] =
+            ["light", "heavy"].map(|name| row(name, "together").median_ns.unwrap());
+        assert!(light * FACTOR < heavy, "light took {light} ns, and heavy {heavy}");
+    });
+}
+
+#[test]
+fn of_draws() {
+    is_true("draw");
+}
+
+#[test]
+fn of_dispatches() {
+    is_true("dispatch");
+}
