@@ -39,7 +39,7 @@ fn three_apis_share_one_file_and_one_clock() {
     let scenario = Scenario::linked(include_str!("c/apis.c"), "", &libraries)
         .with(|program| program.env("OCL_ICD_VENDORS", "/etc/OpenCL/vendors/pocl.icd"));
     // Under Zink, the program's own Vulkan work must be told from the driver's.
-    scenario.on(&[Stack::Llvmpipe, Stack::Zink]).only(&[Way::Command]).check(|run| {
+    scenario.on(&[Stack::Llvmpipe, Stack::Zink]).in_ways(&[Way::Command]).check(|run| {
         let counts =
             [("gl|clear", 1), ("gl|draw", 4), ("opencl|dispatch", 4), ("vulkan|dispatch", 4)];
         let counts = counts.map(|(values, count)| (values.to_owned(), count));

@@ -7,7 +7,7 @@ fn scenario(name: &str) -> Scenario {
 }
 
 fn counted_and_timed(scenario: Scenario) {
-    scenario.check(|run| {
+    scenario.in_ways(Way::all(Stack::Llvmpipe)).check(|run| {
         run.expect_as_printed("kind,name,label");
         run.expect_times();
     });
@@ -50,7 +50,7 @@ fn copies_and_mipmaps() {
 
 #[test]
 fn a_million_tiny_draws() {
-    scenario("million").only(&[Way::Sample, Way::ImmediateSample, Way::Deferred]).check(|run| {
+    scenario("million").in_ways(&[Way::Sample, Way::ImmediateSample, Way::Deferred]).check(|run| {
         run.expect_as_printed("kind,name,label");
         run.expect_times();
         assert!(run.rows.row("plain").timed < 100_000, "{:#}", run.rows.json);

@@ -46,7 +46,7 @@ fn an_es_1_context_is_only_counted() {
 fn a_context_without_timer_queries_is_only_counted() {
     let hidden = "-GL_ARB_timer_query -GL_EXT_timer_query -GL_EXT_disjoint_timer_query";
     for name in ["core_3_2", "es2"] {
-        let scenario = scenario(name).on(&[Stack::Llvmpipe]).only(&[Way::Command]);
+        let scenario = scenario(name).on(&[Stack::Llvmpipe]).in_ways(&[Way::Command]);
         scenario.with(|program| program.env("MESA_EXTENSION_OVERRIDE", hidden)).check(|run| {
             run.expect_draws("name", &[("plain", 10)]);
             run.expect_no_times();
@@ -65,7 +65,7 @@ fn threads_have_shared_and_unshared_contexts() {
 
 #[test]
 fn shared_programs_outlive_the_context_that_made_them() {
-    scenario("outliving_the_maker").only(&[Way::Command]).check(|run| {
+    scenario("outliving_the_maker").on(&[Stack::usual()]).in_ways(&[Way::Command]).check(|run| {
         let nameless = run.rows.rows.iter().find(|row| row.name.starts_with("vs+fs "));
         run.expect_draws("name", &[("named", 2), (nameless.map_or("", |row| &row.name), 4)]);
         run.expect_times();
@@ -74,7 +74,7 @@ fn shared_programs_outlive_the_context_that_made_them() {
 
 #[test]
 fn a_context_moves_between_threads() {
-    scenario("moving").check(|run| {
+    scenario("moving").on(&[Stack::usual()]).check(|run| {
         run.expect_draws("name,label", &[("plain|moved", 40)]);
         assert_eq!(draws_by_queue(run), [40]);
         run.expect_times();

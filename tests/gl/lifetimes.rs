@@ -8,6 +8,11 @@ fn scenario(name: &str) -> Scenario {
     Scenario::new(include_str!("c/lifetimes.c"), name)
 }
 
+/// For what only the probe has to cope with, and not the driver.
+fn on_one_stack(name: &str) -> Scenario {
+    scenario(name).on(&[Stack::usual()])
+}
+
 fn ends_with(scenario: Scenario, draws: &[(&str, u64)]) {
     scenario.check(|run| {
         run.expect_draws("name", draws);
@@ -46,7 +51,7 @@ fn the_x_display_is_closed_with_a_context_current() {
 
 #[test]
 fn threads_exit_with_a_context_current() {
-    ends_with(scenario("thread_exit"), &[("worker", 75), ("main", 25)]);
+    ends_with(on_one_stack("thread_exit"), &[("worker", 75), ("main", 25)]);
 }
 
 #[test]
@@ -56,15 +61,15 @@ fn exit_while_another_thread_has_a_context() {
 
 #[test]
 fn exit_without_handlers() {
-    ends_with(scenario("sudden_exit"), &[("worker", 25), ("main", 25)]);
+    ends_with(on_one_stack("sudden_exit"), &[("worker", 25), ("main", 25)]);
 }
 
 #[test]
 fn an_exit_handler_draws() {
-    ends_with(scenario("exit_handler"), &[("main", 32)]);
+    ends_with(on_one_stack("exit_handler"), &[("main", 32)]);
 }
 
 #[test]
 fn a_forked_child_repeats_nothing() {
-    ends_with(scenario("forked"), &[("main", 30)]);
+    ends_with(on_one_stack("forked"), &[("main", 30)]);
 }

@@ -21,7 +21,7 @@ fn linked_to(soname: &str, option: &str) {
     let ways = ["linked", "address", "early", "handle", "default", "next", "looked up twice"];
     Scenario::linked(include_str!("c/linked.c"), soname, &[option, "-lEGL", &library])
         .on(&[Stack::usual()])
-        .only(&[Way::Command])
+        .in_ways(&[Way::Command])
         .draws_are("name", &ways.map(|way| (way, 3)));
 }
 
@@ -58,7 +58,7 @@ fn through_glx() {
 #[test]
 fn libegl_is_opened_and_closed_many_times() {
     let scenario = Scenario::linked(LOADED, "reloaded", &[]).on(&[Stack::usual()]);
-    scenario.only(&[Way::Command, Way::ImmediateSample]).check(|run| {
+    scenario.in_ways(&[Way::Command, Way::ImmediateSample]).check(|run| {
         run.expect_draws("name", &[("fixed function", 60)]);
         assert_eq!((run.rows.count("clear"), run.rows.frames), (20, Some(20)));
         run.expect_times();

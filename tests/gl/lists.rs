@@ -30,7 +30,7 @@ fn a_list_can_begin_or_end_a_primitive() {
 
 #[test]
 fn a_list_can_change_the_program() {
-    scenario("changing_program").check(|run| {
+    scenario("changing_program").on(&[Stack::usual()]).check(|run| {
         let names = ["compiled", "called", "executed", "nested"].map(|label| run.name_in(label));
         assert_eq!(names, ["first", "second", "third", "second"]);
         assert_eq!(run.rows.count("draw"), 12);

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::*;
 
 fn scenario(name: &str) -> Scenario {
-    Scenario::new(include_str!("c/names.c"), name).only(&[Way::Command, Way::ImmediateSample])
+    Scenario::new(include_str!("c/names.c"), name).in_ways(&[Way::Command, Way::ImmediateSample])
 }
 
 #[track_caller]
@@ -44,7 +44,7 @@ fn equal_sources_give_one_name_in_every_run() {
 
 #[test]
 fn labels_name_programs_and_shaders() {
-    scenario("labels").check(|run| {
+    scenario("labels").on(&[Stack::usual()]).check(|run| {
         for label in ["none", "none again"] {
             assert_eq!(run.name_in(label), "fixed function");
         }

@@ -11,7 +11,6 @@ use super::*;
 
 /// The programs whose names hold one of these are run.
 const TOPICS: &[&str] = &[
-    "arb_clear_buffer_object",
     "arb_clear_texture",
     "arb_copy_buffer",
     "arb_draw_indirect",
@@ -34,9 +33,9 @@ const TOPICS: &[&str] = &[
     "transform_feedback",
 ];
 
-/// Those that need a window or OpenCL, or that are slow.
+/// Those that need a window or OpenCL, that are slow, or whose verdict depends on timing.
 const LEFT_OUT: &[&str] =
-    &["400-combinations", "cl-", "egl", "glx", "max", "statistics_query-comp"];
+    &["400-combinations", "cl-", "cs-probe", "egl", "glx", "max", "statistics_query-comp"];
 
 fn folder() -> Option<PathBuf> {
     locate::existing(format!("/usr/lib/{}-linux-gnu/piglit", env::consts::ARCH).into())

@@ -74,7 +74,8 @@ impl Run {
         let Self { rows, way, .. } = self;
         assert!(rows.rows.iter().all(|row| row.json["api"] == "gl"), "{:#}", rows.json);
         // Times that llvmpipe gives on the path for desktop GPUs may be thrown away.
-        assert!(way.is_immediate() || rows.complete && rows.dropped == 0, "{:#}", rows.json);
+        let is_whole = rows.complete && rows.dropped == 0;
+        assert!(is_whole || way.is_immediate(), "data was lost: {}", self.profile.output.stderr);
         match way {
             Way::Command => {
                 let short = rows.rows.iter().filter(|row| row.timed != row.count);

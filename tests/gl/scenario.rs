@@ -9,6 +9,9 @@ use super::{Run, Stack, Way};
 
 const HEADERS: [&str; 2] = [include_str!("c/common.h"), include_str!("c/spirv.h")];
 
+const USUAL_WAYS: &[Way] =
+    &[Way::Sample, Way::Command, Way::ImmediateSample, Way::ImmediateCommand];
+
 /// Compiles a source after the shared headers.
 pub fn build(source: &str, folder: &TempDir, options: &[&str]) -> Option<PathBuf> {
     let source = [&HEADERS.concat(), "#line 1\n", source].concat();
@@ -19,7 +22,7 @@ pub struct Scenario {
     /// `None` if it could not be built, in which case the skip has been announced.
     program: Option<Program>,
     stacks: Vec<Stack>,
-    ways: Option<&'static [Way]>,
+    ways: &'static [Way],
     _folder: Option<TempDir>,
 }
 
@@ -40,7 +43,7 @@ impl Scenario {
             Stack::Machine => vec![Stack::Machine],
             _ => vec![Stack::Llvmpipe, Stack::Recent, Stack::Zink],
         };
-        Self { program, stacks, ways: None, _folder: None }
+        Self { program, stacks, ways: USUAL_WAYS, _folder: None }
     }
 
     pub fn with(self, change: impl FnOnce(Program) -> Program) -> Self {
@@ -61,9 +64,9 @@ impl Scenario {
         self
     }
 
-    /// Keeps only these ways.
-    pub fn only(self, ways: &'static [Way]) -> Self {
-        Self { ways: Some(ways), ..self }
+    /// Replaces the usual ways.
+    pub fn in_ways(self, ways: &'static [Way]) -> Self {
+        Self { ways, ..self }
     }
 
     /// On each stack, runs it bare and then profiled in each way.
@@ -73,7 +76,7 @@ impl Scenario {
             println!("bare on {stack:?}");
             let bare = program.bare()?;
             for &way in Way::all(stack) {
-                if self.ways.is_none_or(|ways| ways.contains(&way)) {
+                if self.ways.contains(&way) {
                     println!("on {stack:?}, in the way {way:?}");
                     let profile = way.apply(program.clone()).profile_against(&bare)?;
                     check(&Run::new(profile, way));

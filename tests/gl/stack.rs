@@ -60,7 +60,7 @@ pub enum Way {
 }
 
 impl Way {
-    /// Those that differ on a stack.
+    /// Those worth their time on a stack.
     pub fn all(stack: Stack) -> &'static [Self] {
         use Way::*;
         match stack {

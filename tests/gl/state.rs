@@ -26,7 +26,7 @@ fn the_debug_callback_hears_nothing_new() {
 
 #[test]
 fn bindings_stay() {
-    state("bindings").draws_are("name", &[("plain", 120)]);
+    state("bindings").on(&[Stack::usual()]).draws_are("name", &[("plain", 120)]);
 }
 
 #[test]

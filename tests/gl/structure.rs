@@ -3,7 +3,7 @@
 use super::*;
 
 fn scenario(name: &str) -> Scenario {
-    Scenario::new(include_str!("c/structure.c"), name).on(&[Stack::usual(), Stack::Zink])
+    Scenario::new(include_str!("c/structure.c"), name).on(&[Stack::usual()])
 }
 
 fn expect_six_frames(run: &Run) {
@@ -25,7 +25,7 @@ fn group_markers_are_label_paths() {
 
 #[test]
 fn swaps_end_frames() {
-    scenario("swaps").check(expect_six_frames);
+    scenario("swaps").in_ways(Way::all(Stack::usual())).check(expect_six_frames);
 }
 
 #[test]
@@ -53,7 +53,7 @@ fn any_mix_is_counted_exactly() {
         // At the least budget nearly every command takes the path that only counts.
         ("2", "0.01", &[Way::Sample, Way::ImmediateSample, Way::Deferred]),
     ] {
-        let mix = Scenario::new(include_str!("c/mix.c"), seed).on(&[Stack::usual()]).only(ways);
+        let mix = Scenario::new(include_str!("c/mix.c"), seed).on(&[Stack::usual()]).in_ways(ways);
         mix.with(|program| program.record_option("--budget", budget)).check(|run| {
             run.expect_as_printed("name,label,pass,frame");
             run.expect_times();

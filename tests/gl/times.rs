@@ -7,7 +7,7 @@ const FACTOR: f64 = 3.0;
 
 fn is_true(kind: &str) {
     let without_times = |text: &str| text.replace(|c: char| c.is_ascii_digit(), "");
-    let scenario = Scenario::new(include_str!("c/times.c"), kind).only(&[Way::Command]);
+    let scenario = Scenario::new(include_str!("c/times.c"), kind).in_ways(&[Way::Command]);
     scenario.with(|program| program.comparing(without_times)).check(|run| {
         run.expect_times();
         let lines = run.profile.output.stdout.lines();
