@@ -88,6 +88,22 @@ impl Run {
         }
     }
 
+    /// For a program that may cost samples: with every command to be timed, some are, and notices
+    /// account for the rest.
+    #[track_caller]
+    pub fn expect_times_or_notices(&self) {
+        if self.way != Way::Command {
+            return self.expect_times();
+        }
+        let Report { rows, json, complete, .. } = &self.rows;
+        let notices = json["notices"].as_array().unwrap().iter();
+        let notices = notices.filter(|notice| notice["topic"] == "untimed");
+        let excused: u64 = notices.map(|notice| notice["count"].as_u64().unwrap()).sum();
+        let untimed: u64 = rows.iter().map(|row| row.count - row.timed).sum();
+        assert_eq!(untimed, excused, "untimed, then in notices: {}", self.profile.output.stderr);
+        assert!(*complete && rows.iter().any(|row| row.timed > 0), "{json:#}");
+    }
+
     /// Nothing has a time, and each queue says why.
     #[track_caller]
     pub fn expect_no_times(&self) {

@@ -36,7 +36,14 @@ fn a_bound_query_buffer_is_not_written() {
 
 #[test]
 fn queries_can_be_open_round_draws() {
-    queries("open_round_draws").draws_are("name", &[("plain", 55)]);
+    queries("open_round_draws").check(|run| {
+        run.expect_draws("name", &[("plain", 55)]);
+        // On a software driver, the flush that a sample needs would change the program's times.
+        match Stack::usual() {
+            Stack::Machine => run.expect_times(),
+            _ => run.expect_times_or_notices(),
+        }
+    });
 }
 
 #[test]
@@ -48,8 +55,7 @@ fn conditional_rendering_is_counted_either_way() {
 fn takes_names(name: &str, draws: u64) {
     queries(name).check(|run| {
         run.expect_draws("name", &[("plain", draws)]);
-        let timed = run.rows.row("plain").timed;
-        assert!(run.way != Way::Command || timed > draws / 2, "{:#}", run.rows.json);
+        run.expect_times_or_notices();
     });
 }
 
