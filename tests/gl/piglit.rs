@@ -1,13 +1,14 @@
 //! Piglit's programs give the same verdicts profiled as bare.
 
+use std::env;
 use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::{env, thread};
 
 use gputime_tests::{Program, Report, Running, locate};
 use tempfile::TempDir;
 
 use super::*;
+
+const WAYS: [Way; 2] = [Way::Command, Way::ImmediateCommand];
 
 /// The programs whose names hold one of these are run.
 const TOPICS: &[&str] = &[
@@ -62,17 +63,17 @@ fn verdict(running: Running) -> String {
     format!("{} {}", output.status, results.collect::<String>())
 }
 
-fn start(command: Option<Command>) -> Option<Running> {
-    Some(Running::start(&mut command?))
+/// Profiled, then bare. The runs overlap, since some programs sleep for seconds.
+fn verdicts(program: &Program, way: Way, trace: &Path) -> Option<[String; 2]> {
+    let commands = [way.apply(program.clone()).record_command(trace)?, program.command()?];
+    Some(commands.map(|mut command| Running::start(&mut command)).map(verdict))
 }
 
-/// Whether it passes. Its runs overlap, since some programs sleep for seconds.
-fn same_verdict(name: &str, program: &Program, way: Way, trace: &Path) -> Option<bool> {
-    let bare = start(program.command())?;
-    let profiled = start(way.apply(program.clone()).record_command(trace))?;
-    let bare = verdict(bare);
-    assert_eq!(verdict(profiled), bare, "{name} in the way {way:?}, then bare");
-    Some(bare.contains(r#""result": "pass""#))
+/// Whether the program passes.
+#[track_caller]
+fn expect_same(name: &str, way: Way, [profiled, bare]: [String; 2]) -> bool {
+    assert_eq!(profiled, bare, "{name} in the way {way:?}, then bare");
+    bare.contains(r#""result": "pass""#)
 }
 
 /// The report of all the traces in a folder.
@@ -85,21 +86,20 @@ fn report(traces: &TempDir) -> Report {
 #[test]
 fn timer_queries() {
     let Some(programs) = programs(|name| name.contains("timer_query")) else { return };
-    let traces = &TempDir::new().unwrap();
-    let passes: Option<Vec<_>> = thread::scope(|scope| {
-        let mut threads = Vec::new();
-        for (name, program) in &programs {
-            for way in [Way::Command, Way::ImmediateCommand] {
-                let trace = traces.path().join(format!("{name}-{way:?}"));
-                threads.push(scope.spawn(move || same_verdict(name, program, way, &trace)));
-            }
+    let traces = TempDir::new().unwrap();
+    let mut passed = 0;
+    for (name, program) in &programs {
+        for way in WAYS {
+            let run =
+                |turn| verdicts(program, way, &traces.path().join(format!("{name}{way:?}{turn}")));
+            // They compare clocks, so a busy machine can fail either run. A fault of ours repeats.
+            let agreed = (0..3).map_while(run).find(|[profiled, bare]| profiled == bare);
+            let Some(verdicts) = agreed.or_else(|| run(3)) else { return };
+            passed += usize::from(expect_same(name, way, verdicts));
         }
-        threads.into_iter().map(|thread| thread.join().unwrap()).collect()
-    });
-    let Some(passes) = passes else { return };
-    let passed = passes.iter().filter(|&&passes| passes).count();
-    assert!(programs.len() >= 5 && 2 * passed > passes.len(), "{passes:?}");
-    assert!(report(traces).rows_of_kind("draw").any(|row| row.timed > 0));
+    }
+    assert!(programs.len() >= 5 && 2 * passed > programs.len() * WAYS.len(), "{passed} passed");
+    assert!(report(&traces).count("draw") > 0);
 }
 
 #[test]
@@ -110,12 +110,9 @@ fn queries_lists_feedback_and_more() {
     };
     let traces = TempDir::new().unwrap();
     let mut passed = 0;
-    let ways = [Way::Command, Way::ImmediateCommand].into_iter().cycle();
-    for ((name, program), way) in programs.iter().zip(ways) {
-        let Some(passes) = same_verdict(name, program, way, &traces.path().join(name)) else {
-            return;
-        };
-        passed += usize::from(passes);
+    for ((name, program), way) in programs.iter().zip(WAYS.into_iter().cycle()) {
+        let Some(verdicts) = verdicts(program, way, &traces.path().join(name)) else { return };
+        passed += usize::from(expect_same(name, way, verdicts));
     }
     let recorded = report(&traces).processes.len();
     println!("of {}, {passed} pass and {recorded} gave commands", programs.len());

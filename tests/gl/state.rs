@@ -39,10 +39,8 @@ fn queries_can_be_open_round_draws() {
     queries("open_round_draws").check(|run| {
         run.expect_draws("name", &[("plain", 55)]);
         // On a software driver, the flush that a sample needs would change the program's times.
-        match Stack::usual() {
-            Stack::Machine => run.expect_times(),
-            _ => run.expect_times_or_notices(),
-        }
+        let device = run.rows.json["devices"][0]["name"].as_str().unwrap();
+        if device.contains("llvmpipe") { run.expect_times_or_notices() } else { run.expect_times() }
     });
 }
 
