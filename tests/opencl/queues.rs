@@ -30,6 +30,14 @@ fn with_own_times(name: &str, check: impl Fn(&Run, &[Times])) {
             let spans = sorted(own.iter().map(|times| times[to].saturating_sub(times[from])));
             expect_near(field, row[field].as_f64(), spans[spans.len() / 2]);
         }
+        // On NVIDIA's driver, totals leave out what an event adds.
+        let marker_ns = if run.list("devices")[0]["driver"].as_str().unwrap().contains("CUDA") {
+            2200
+        } else {
+            0
+        };
+        let own: Vec<_> =
+            own.into_iter().map(|[a, b, start, end]| [a, b, start, end - marker_ns]).collect();
         expect_near("total_ns", row["total_ns"].as_f64(), total(&own));
         check(run, &own);
     });
@@ -78,8 +86,8 @@ fn times_in_order_agree_with_the_program_s_events() {
 fn times_out_of_order_agree_and_overlap_is_not_added_up() {
     with_own_times("out_of_order", |run, own| {
         assert_eq!(out_of_order_flags(run), [true]);
-        let (least, truth) = (least_busy_ns(run).unwrap_or(0.0), union(own) as f64);
-        assert!(least <= truth * 1.02, "busy for {truth} ns: {:#}", run.report.json);
+        expect_near("the least busy time", least_busy_ns(run), union(own));
+        expect_near("busy_ns", run.report.busy_ns, union(own));
     });
 }
 

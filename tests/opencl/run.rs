@@ -1,6 +1,6 @@
 //! Runs a program on each platform and in each mode, and checks the report's rows.
 
-use gputime_tests::{Profile, Program, Report};
+use gputime_tests::{Driver, Profile, Program, Report};
 use serde_json::Value;
 
 use super::platform::{Platform, Workshop};
@@ -100,10 +100,15 @@ impl Run {
     /// Every command was timed, or in a sampled run some command was.
     #[track_caller]
     pub fn expect_times(&self) {
-        let mut rows = self.report.rows.iter();
+        // NVIDIA's driver gives no times for these where they have nothing to do.
+        let may_be_idle = |name: &str| {
+            Driver::chosen() == Driver::Machine
+                && ["Unmap", "Migrate"].iter().any(|part| name.contains(part))
+        };
+        let mut rows = self.report.rows.iter().filter(|row| !may_be_idle(&row.name)).peekable();
         let timed = match self.report.mode.as_str() {
             "command" => rows.all(|row| row.timed == row.count && row.median_ns.is_some()),
-            _ => rows.any(|row| row.median_ns.is_some()),
+            _ => rows.peek().is_none() || rows.any(|row| row.median_ns.is_some()),
         };
         assert!(timed, "{:#}", self.report.json);
     }

@@ -25,13 +25,34 @@ pub struct Gpu {
     pub summary: DeviceSummary,
     /// On the wall clock.
     pub active: Option<Range<u64>>,
-    /// The least busy time of each queue that was timed, and the busy time of all together.
-    pub queues: Vec<Estimate>,
+    pub queues: Vec<TimedQueue>,
+    /// Of all queues together.
     pub busy: Total,
     /// Submissions and direct commands, and those that have no time and may have been long.
     pub launches: u64,
     pub untimed: u64,
     pub activity: Activity,
+}
+
+pub struct TimedQueue {
+    /// The least that its estimate allows its busy time to be, and the least that its interval does.
+    pub least_ns: f64,
+    pub least_low_ns: f64,
+    /// On the wall clock.
+    pub active: Range<u64>,
+}
+
+/// The most that queues add up to of which no two were active at once.
+fn one_after_another(queues: &[TimedQueue], busy_ns: fn(&TimedQueue) -> f64) -> Option<f64> {
+    let mut queues: Vec<_> = queues.iter().collect();
+    queues.sort_by_key(|queue| queue.active.end);
+    let mut best = vec![0.0];
+    for (index, queue) in queues.iter().enumerate() {
+        let before =
+            queues[..index].partition_point(|other| other.active.end <= queue.active.start);
+        best.push(f64::max(best[index], best[before] + busy_ns(queue)));
+    }
+    best.pop().filter(|_| !queues.is_empty())
 }
 
 /// The GPU's busy percentage lies between these.
@@ -74,13 +95,13 @@ impl Gpu {
     /// `run_start` is when the first process started, on the wall clock.
     pub fn finish(self, run_start: u64) -> DeviceSummary {
         let active_ns = length(self.active.clone());
-        let bounds = |least: fn(&Estimate) -> f64, most: fn(Estimate) -> f64| {
+        let bounds = |least: fn(&TimedQueue) -> f64, most: fn(Estimate) -> f64| {
             let percent = |ns| percent(ns, active_ns as f64);
-            let least = percent(self.queues.iter().map(least).reduce(f64::max)?);
+            let least = percent(one_after_another(&self.queues, least)?);
             Some(Bounds { least, most: self.bounded_sum().map(most).map(percent) })
         };
-        let best = bounds(|queue| queue.total_ns, |all| all.total_ns);
-        let widened = bounds(|queue| queue.low_ns, |all| all.high_ns);
+        let best = bounds(|queue| queue.least_ns, |all| all.total_ns);
+        let widened = bounds(|queue| queue.least_low_ns, |all| all.high_ns);
         let verdict = best.zip(widened).map(|(best, widened)| match self.activity.steady() {
             Some(steady) => self.judge_streams(&steady, run_start),
             None => best.verdict(widened),
@@ -108,14 +129,12 @@ impl Gpu {
         let hides_work = self.untimed > 0 && matches!(cause, Bound::Wait | Bound::Copy);
         let sum = self.bounded_sum().filter(|_| !hides_work);
         let percent = |ns| percent(ns, steady.span_ns);
-        let best = Bounds {
-            least: percent(steady.busiest_in_order_ns),
-            most: sum.map(|_| percent(busy_ns)),
-        };
+        let best =
+            Bounds { least: percent(steady.least_busy_ns), most: sum.map(|_| percent(busy_ns)) };
         // The steady part is taken to be as uncertain as the whole.
-        let busiest = self.queues.iter().max_by(|a, b| a.total_ns.total_cmp(&b.total_ns));
+        let busiest = self.queues.iter().max_by(|a, b| a.least_ns.total_cmp(&b.least_ns));
         let widened = Bounds {
-            least: busiest.map_or(0.0, |all| best.least * all.low_ns / all.total_ns.max(1.0)),
+            least: busiest.map_or(0.0, |all| best.least * all.least_low_ns / all.least_ns.max(1.0)),
             most: sum.map(|all| percent(busy_ns * all.high_ns / all.total_ns.max(1.0))),
         };
         let verdict = best.verdict(widened);

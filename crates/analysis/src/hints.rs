@@ -82,7 +82,7 @@ pub fn describe_notice(topic: &Topic, count: u64, is_sampled: bool) -> NoticeSum
             is_sampled.then_some("if a row has too few left, raise --budget or use --mode command"),
         ),
         Topic::Untimed(reason) => {
-            ("untimed", format!("samples not taken, as {reason}: {count}"), None)
+            ("untimed", format!("samples left out, as {reason}: {count}"), None)
         }
         Topic::WholeGraphs(reason) => (
             "whole_graphs",

@@ -203,7 +203,7 @@ sparse! {
         times_draws: bool,
         /// From the first submit to the last submit or finish.
         active_ns: u64,
-        /// The busiest queue's part of the active span.
+        /// The part of the active span that the busiest queue had, or queues that took turns.
         busy_pct_min: Option<f64>,
         /// The part if no two queues ever ran together. Absent if some work was not timed.
         busy_pct_max: Option<f64>,
@@ -240,7 +240,7 @@ sparse! {
         busy_ns: Option<u64>,
         /// The GPU's clock was placed on the host's by bounds alone. Durations are not affected.
         approximate_starts: bool,
-        /// Its commands may run together, so `busy_ns` is only an upper bound.
+        /// Its commands may run together, so `busy_ns` is an upper bound unless all were timed.
         out_of_order: bool,
         /// Why it is only counted.
         untimed: Option<String>,

@@ -4,8 +4,8 @@ use gputime_trace::{Process, QueueId};
 use rustc_hash::FxHashMap;
 
 use crate::context::Context;
-use crate::estimate::{Estimate, Total};
-use crate::gpu::Gpu;
+use crate::estimate::Total;
+use crate::gpu::{Gpu, TimedQueue};
 use crate::grouping::Grouping;
 use crate::hints::label_hint;
 use crate::merge::Partial;
@@ -84,15 +84,20 @@ impl Settler<'_> {
                     .then_some(work.direct_commands),
                 busy_ns: estimate.map(|estimate| whole_ns(estimate.total_ns)),
                 approximate_starts: state.approximate_starts,
-                out_of_order: state.out_of_order,
+                out_of_order: state.covered.is_some(),
                 untimed: queue.untimed.clone(),
             });
             // A frame's last kernels may be followed by idle time that is still the frame's.
             let mut active = Some(active.clone());
             let frames = self.scan.chosen_frames().filter(|_| catalog.is_stream(id));
             frames.into_iter().for_each(|frames| cover(&mut active, frames));
-            // Commands that may all have run together set no lower bound.
-            let least = |busy| if state.out_of_order { Estimate::default() } else { busy };
+            let sure_part = state.sure_part(total.value_ns());
+            let active = active.map(|span| self.unix_ns(span.start)..self.unix_ns(span.end));
+            let timed = estimate.zip(active.clone()).map(|(busy, active)| TimedQueue {
+                least_ns: busy.total_ns * sure_part,
+                least_low_ns: busy.low_ns.min(busy.total_ns * sure_part),
+                active,
+            });
             partial.add_gpu(Gpu {
                 summary: DeviceSummary {
                     api: device.api.name(),
@@ -103,14 +108,14 @@ impl Settler<'_> {
                     times_draws: device.times_draws,
                     ..DeviceSummary::default()
                 },
-                active: active.map(|span| self.unix_ns(span.start)..self.unix_ns(span.end)),
-                queues: estimate.map(least).into_iter().collect(),
+                active,
+                queues: timed.into_iter().collect(),
                 busy: *total,
                 launches: work.submissions.saturating_add(work.direct_commands),
                 untimed: total
                     .left_out
                     .saturating_add(work.untimed_commands - work.untimed_small_transfers),
-                activity: streams.remove(&id).unwrap_or_default(),
+                activity: streams.remove(&id).unwrap_or_default().with_sure_part(sure_part),
             });
             partial.report.hints.extend(label_hint(device).filter(|_| !catalog.names_its_work));
         }

@@ -26,7 +26,8 @@ struct Burst {
     has_first_launch: bool,
     /// It belongs to the first of several frames.
     in_first_frame: bool,
-    out_of_order: bool,
+    /// The part of its busy time that cannot be commands running together.
+    sure_part: f64,
 }
 
 #[derive(Clone)]
@@ -53,7 +54,7 @@ pub struct Steady {
     pub span_ns: f64,
     /// Of each stream that had work.
     pub busy_ns: Vec<f64>,
-    pub busiest_in_order_ns: f64,
+    pub least_busy_ns: f64,
     pub launches: f64,
     /// The run was too short for its start-up to be cut off.
     pub holds_start_up: bool,
@@ -100,8 +101,6 @@ impl Activity {
                 let start = started.saturating_add(submits.start).max(free);
                 let end = start.saturating_add((burst.busy_ns as u64).max(1));
                 burst.span = start..end.max(started.saturating_add(submits.end));
-                burst.out_of_order =
-                    scan.queues.find(queue).is_some_and(|at| scan.queues.values[at].out_of_order);
                 burst.in_first_frame = scan.frames.count > 1 && !when.after_first_frame;
                 stream.push(burst);
             }
@@ -113,6 +112,11 @@ impl Activity {
             (queue, Self { streams: vec![bursts], host: Vec::new(), chosen: chosen.clone() })
         };
         streams.into_iter().map(alone).collect()
+    }
+
+    pub fn with_sure_part(mut self, part: f64) -> Self {
+        self.streams.iter_mut().flatten().for_each(|burst| burst.sure_part = part);
+        self
     }
 
     pub fn add_host(&mut self, scan: &Scan, started: u64) {
@@ -147,8 +151,9 @@ impl Activity {
             value * overlap(&burst.span, &span) as f64 / length as f64
         };
         let busy = |stream: &Vec<Burst>| stream.iter().map(|one| within(one, one.busy_ns)).sum();
-        let in_order =
-            self.streams.iter().filter(|stream| stream.iter().all(|one| !one.out_of_order));
+        let least = |stream: &Vec<Burst>| {
+            stream.iter().map(|one| within(one, one.busy_ns * one.sure_part)).sum()
+        };
         let bursts = || self.streams.iter().flatten();
 
         let mut threads = FxHashMap::<_, f64>::default();
@@ -169,7 +174,7 @@ impl Activity {
             start: span.start,
             span_ns: span_ns as f64,
             busy_ns: self.streams.iter().map(busy).filter(|&ns: &f64| ns > 0.0).collect(),
-            busiest_in_order_ns: in_order.map(busy).fold(0.0, f64::max),
+            least_busy_ns: self.streams.iter().map(least).fold(0.0, f64::max),
             launches: bursts().map(|burst| within(burst, burst.launches)).sum(),
             holds_start_up: self.chosen.is_none()
                 && first_launch.is_some_and(|first| first >= span.start),

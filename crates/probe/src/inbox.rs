@@ -88,7 +88,9 @@ impl Inbox {
     }
 
     pub fn add_notice(&mut self, topic: Topic, count: u64) {
-        *self.notices.entry(topic).or_default() += count;
+        if count > 0 {
+            *self.notices.entry(topic).or_default() += count;
+        }
     }
 
     pub fn add_loss(&mut self, cause: LossCause, count: u64) {

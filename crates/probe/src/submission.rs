@@ -121,7 +121,7 @@ pub enum Readings {
     /// Every marker of the submission, in the order in which they were recorded.
     Ready(Vec<Ticks>),
     DeviceLost,
-    /// Their context went before they had finished.
+    /// They were deleted unread.
     Abandoned,
 }
 

@@ -47,7 +47,7 @@ pub struct Total {
 }
 
 /// A total time with its 95% interval.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Estimate {
     pub total_ns: f64,
     pub low_ns: f64,

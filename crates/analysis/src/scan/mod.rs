@@ -3,6 +3,7 @@
 mod binding;
 mod catalog;
 mod counts;
+mod covered;
 mod tally;
 mod timeline;
 
@@ -19,6 +20,7 @@ use crate::{Dimension, InFlight, PendingCommand, Query};
 use binding::Binding;
 use catalog::require;
 pub use catalog::{Catalog, Interner, PassShape};
+use covered::Covered;
 pub use tally::{ByFrame, Container, Place, Role, Series, Table, Tally};
 use timeline::Timeline;
 
@@ -32,8 +34,18 @@ pub struct QueueState {
     /// From the first submit to the last submit or finish.
     pub active: Option<Range<u64>>,
     pub approximate_starts: bool,
-    pub out_of_order: bool,
+    /// Present if its commands may run together.
+    pub covered: Option<Covered>,
     shows_readings: bool,
+}
+
+impl QueueState {
+    /// The part of an estimate of its busy time that cannot be commands running together.
+    pub fn sure_part(&self, busy_ns: f64) -> f64 {
+        self.covered
+            .as_ref()
+            .map_or(1.0, |covered| (covered.total_ns as f64 / busy_ns.max(1.0)).min(1.0))
+    }
 }
 
 pub fn cover(span: &mut Option<Range<u64>>, more: Range<u64>) {
@@ -173,7 +185,10 @@ impl<'a> Scan<'a> {
             Record::QueueTraits(QueueTraits { queue, out_of_order, shows_readings }) => {
                 let queue = self.queues.index(queue);
                 let state = &mut self.queues.values[queue];
-                (state.out_of_order, state.shows_readings) = (out_of_order, shows_readings);
+                state.shows_readings = shows_readings;
+                if out_of_order {
+                    state.covered.get_or_insert_default();
+                }
             }
             Record::Enqueued(Enqueued { waits, .. }) => {
                 if let Some(((series, weight), waits)) = self.latest_sample.take().zip(waits) {
@@ -250,8 +265,18 @@ impl<'a> Scan<'a> {
             queue.approximate_starts |= timings.approximate_origin;
             cover(&mut queue.active, timings.submitted.0..start.saturating_add(sample.duration.0));
             let targets = binding.targets(&mut self.tally);
+            // What a certain sample adds to the busy time is known, whatever ran beside it.
+            let span = start..start.saturating_add(duration_ns as u64);
+            let new_ns = queue.covered.as_mut().map(|covered| covered.add(span) as f64);
+            let busy_ns = new_ns.filter(|_| sample.probability >= 1.0).unwrap_or(duration_ns);
             for series in targets.series() {
-                self.tally.series.values[series].observe(observation, draw, shown_ns);
+                let duration_ns =
+                    if Some(series) == targets.container { busy_ns } else { duration_ns };
+                self.tally.series.values[series].observe(
+                    Observation { duration_ns, ..observation },
+                    draw,
+                    shown_ns,
+                );
             }
             self.latest_sample = targets.rows[0].map(|row| (row, 1.0 / observation.probability));
             if let Some(cell) = targets.cell {
@@ -267,12 +292,7 @@ impl<'a> Scan<'a> {
                 let is_launch = binding.lifetime.is_some();
                 self.frames.add_gpu_time(timings.frame, series, is_launch, duration_ns);
                 if is_launch && binding.on_stream && sample.probability >= 1.0 {
-                    self.timeline.add_certain(
-                        series,
-                        timings.frame,
-                        timings.submitted,
-                        duration_ns,
-                    );
+                    self.timeline.add_certain(series, timings.frame, timings.submitted, busy_ns);
                 }
             }
         }

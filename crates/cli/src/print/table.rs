@@ -41,6 +41,9 @@ fn columns(query: &Query, rows: &[Row], is_narrow: bool) -> Vec<Column> {
     }
     if query.rows_hold_passes() {
         columns.push(figure("passes", |row| row.passes.map(number)));
+    }
+    // OpenGL's passes have no markers of their own.
+    if query.rows_hold_passes() && rows.iter().any(|row| row.pass_ns.is_some()) {
         columns.push(figure("pass time", |row| row.pass_ns.map(duration)));
         columns.push(figure("per pass", |row| row.pass_median_ns.map(duration)));
     }

@@ -9,7 +9,7 @@ pub const DRIVER_VERSION: u32 = 0x102D;
 pub const DEVICE_VERSION: u32 = 0x102F;
 pub const DEVICE_PLATFORM: u32 = 0x1031;
 pub const DEVICE_UUID_KHR: u32 = 0x106A;
-pub const DEVICE_TYPE_ALL: u64 = 0xFFFF_FFFF;
+pub const DEVICE_TYPE_ALL: u64 = 0xFFFFFFFF;
 
 /// An event reads this much longer than its command takes amid others. Fitted on an H100.
 const NVIDIA_EVENT_NS: f32 = 2200.0;

@@ -13,6 +13,7 @@ use super::walk::{self, OpenLabels, Role};
 use crate::inbox::Inbox;
 use crate::session::Session;
 use crate::submission::{self, LongWait, Readings, Style, Submission};
+use crate::work::Step;
 
 /// Past this, a queue's unfinished submissions are counted but not followed.
 const MAX_PENDING: usize = 100_000;
@@ -28,6 +29,8 @@ const STOPPED: Nanos = Nanos(100_000_000);
 
 /// Readings that have not come this long after their submission finished never will.
 const READINGS_OVERDUE: Nanos = Nanos(1_000_000_000);
+
+const ABANDONED: &str = "their context or their queries went before they could be read";
 
 struct Pending {
     submission: Submission,
@@ -113,10 +116,11 @@ impl QueueLedger {
                     self.write_samples(session, segment, losses, index, &readings)
                 }
                 Some(Readings::Pending) if overdue => losses.add_loss(LossCause::BadTimestamps, 1),
-                Some(Readings::Abandoned) => losses.add_notice(
-                    Topic::Untimed("their context went before they finished".into()),
-                    1,
-                ),
+                Some(Readings::Abandoned) => {
+                    let steps = submission.work.iter().flat_map(|work| &work.steps);
+                    let timed = steps.filter(|step| matches!(step, Step::Timed { .. })).count();
+                    losses.add_notice(Topic::Untimed(ABANDONED.into()), timed as u64);
+                }
                 Some(Readings::DeviceLost) => {
                     // It stays on the list of what was in flight.
                     submission.bracket = None;

@@ -183,9 +183,10 @@ impl Finished<'_> {
             measured[0].draw = Draw::alone(1.0);
         }
         let is_drawn = certain || self.bracket.probability.is_some();
-        if let count @ 1.. = held_wait[1..].iter().filter(|held| **held).count() {
-            remarks.add_notice(Topic::UpperBounds, count as u64);
-        }
+        remarks.add_notice(
+            Topic::UpperBounds,
+            held_wait[1..].iter().filter(|held| **held).count() as u64,
+        );
         let mut held_wait = held_wait.into_iter();
         measured.retain(|one| held_wait.next() == Some(false) && (is_drawn || one.role.is_some()));
         let latest = self.seen.since(Nanos(span_ns as u64));

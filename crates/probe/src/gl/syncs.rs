@@ -104,7 +104,8 @@ fn query_call<R>(call: Caught<R>, target: u32, queries: &[u32]) -> R {
     with_context(call.pass, |context| {
         if [TIME_ELAPSED, TIMESTAMP].contains(&target) {
             let own = &mut context.timer.own;
-            (own.exist, own.any_unflushed) = (true, true);
+            own.exist = true;
+            own.any_unflushed |= target == TIMESTAMP;
             own.is_open |= target == TIME_ELAPSED;
         }
         if context.legacy.allows_queries()

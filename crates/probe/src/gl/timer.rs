@@ -29,6 +29,7 @@ const MAX_HOST_COST: Nanos = Nanos(100_000);
 pub struct OwnTimers {
     pub exist: bool,
     pub is_open: bool,
+    /// A timestamp has had no flush after it.
     pub any_unflushed: bool,
 }
 

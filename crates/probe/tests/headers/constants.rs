@@ -113,3 +113,45 @@ fn nvtx() {
             NO_DEPTH = NVTX_NO_PUSH_POP_TRACKING";
     check(NVTX, &claims(table));
 }
+
+/// Every public number in these files has Khronos's name for it, less a prefix.
+fn claims_by_name(prefix: &str, files: &[&str]) -> Vec<String> {
+    let table = files.iter().map(|file| {
+        let source = fs::read_to_string(Path::new("..").join(file)).unwrap();
+        let is_number = |rest: &&str| {
+            rest.contains(": u32 =") || rest.contains(": u64 =") || rest.contains(": i32 =")
+        };
+        let numbers =
+            source.lines().filter_map(|line| line.strip_prefix("pub const ")).filter(is_number);
+        let names = numbers.map(|rest| rest.split(':').next().unwrap());
+        names.fold(file.to_string(), |table, name| format!("{table}\n{name} = {prefix}{name}"))
+    });
+    let claims = claims(&table.collect::<Vec<_>>().join("\n"));
+    assert!(claims.len() > files.len());
+    claims
+}
+
+#[test]
+fn opencl() {
+    let files = ["mod", "device", "marker"].map(|name| format!("measure/src/opencl/{name}.rs"));
+    check(OPENCL, &claims_by_name("CL_", &files.each_ref().map(String::as_str)));
+}
+
+#[test]
+fn gl() {
+    let files =
+        ["mod", "device", "marker", "program"].map(|name| format!("measure/src/gl/{name}.rs"));
+    check(GL, &claims_by_name("GL_", &files.each_ref().map(String::as_str)));
+    let table = "
+        probe/src/gl/legacy.rs
+            COMPILE = GL_COMPILE
+        probe/src/gl/objects.rs
+            READ_FRAMEBUFFER = GL_READ_FRAMEBUFFER
+            FRAMEBUFFER = GL_FRAMEBUFFER
+        probe/src/gl/syncs.rs
+            SYNC_FLUSH_COMMANDS_BIT = GL_SYNC_FLUSH_COMMANDS_BIT
+                = EGL_SYNC_FLUSH_COMMANDS_BIT
+            MAP_READ_BIT = GL_MAP_READ_BIT
+            WRITE_ONLY = GL_WRITE_ONLY";
+    check(GL, &claims(table));
+}

@@ -1,4 +1,4 @@
-//! Our declarations of CUDA, CUPTI, HIP, NVTX and ROCTx, against the vendors' headers. Each test
+//! Our declarations of each API but Vulkan, against the vendors' and Khronos's headers. Each test
 //! turns them into claims in C, which the compiler checks.
 
 mod constants;
@@ -17,6 +17,28 @@ const CUPTI: &str =
 const NVTX: &str = "#include <nvtx3/nvToolsExt.h>\n";
 const HIP: &str = "#define __HIP_PLATFORM_AMD__\n#include <hip/hip_runtime_api.h>\n";
 const ROCTX: &str = "#include <roctracer/roctx.h>\n";
+
+const OPENCL: &str = "
+#define CL_TARGET_OPENCL_VERSION 300
+#define CL_USE_DEPRECATED_OPENCL_1_0_APIS
+#include <CL/cl_ext.h>
+";
+/// OpenGL ES has other functions under the names of some of OpenGL's extensions.
+const GL: &str = "
+#define GL_GLEXT_PROTOTYPES
+#define GLX_GLXEXT_PROTOTYPES
+#define EGL_EGLEXT_PROTOTYPES
+#include <GL/glx.h>
+#include <EGL/egl.h>
+#include <EGL/eglext.h>
+#undef GL_KHR_debug
+#undef GL_KHR_robustness
+#undef GL_EXT_separate_shader_objects
+#include <GLES2/gl2platform.h>
+#include <GLES2/gl2ext.h>
+#include <GLES/glplatform.h>
+#include <GLES/glext.h>
+";
 
 /// Compiles these headers with claims about them, and gives the prototypes that they declare.
 #[track_caller]

@@ -2,15 +2,27 @@
 
 use std::collections::BTreeSet;
 
-use gputime_measure::{cuda, hip, stream};
+use gputime_measure::{cuda, gl, hip, opencl, stream};
 
 use super::*;
 
 /// The types of a function's parameters, from the compiler's list of prototypes.
 fn parameters<'a>(prototypes: &'a str, name: &str) -> Option<Vec<&'a str>> {
-    let (_, rest) = prototypes.split_once(&format!(" {name} ("))?;
+    let after = |before| prototypes.split_once(&format!("{before}{name} ("));
+    let (_, rest) = after(" ").or_else(|| after("*"))?;
     let (list, _) = rest.split_once(");")?;
-    Some(list.split(", ").filter(|parameter| !["void", "/* ??? */"].contains(parameter)).collect())
+    // A callback has commas of its own.
+    let mut depth = 0;
+    let parts = list.split(|c| {
+        depth += i32::from(c == '(') - i32::from(c == ')');
+        c == ',' && depth == 0
+    });
+    Some(
+        parts
+            .map(str::trim)
+            .filter(|parameter| !["void", "/* ??? */"].contains(parameter))
+            .collect(),
+    )
 }
 
 /// `undeclared` lists the functions that the libraries export and these headers leave out.
@@ -22,6 +34,8 @@ fn check_signatures(headers: &str, is_theirs: fn(&str) -> bool, undeclared: &[&s
         cuda::ENTRY_POINTS,
         cuda::cupti::ENTRY_POINTS,
         hip::ENTRY_POINTS,
+        opencl::ENTRY_POINTS,
+        gl::ENTRY_POINTS,
     ];
     let called = tables.into_iter().flatten();
     let called =
@@ -63,4 +77,20 @@ fn hip() {
 #[test]
 fn roctx() {
     check_signatures(ROCTX, |name| name.starts_with("roctx"), &[]);
+}
+
+#[test]
+fn opencl() {
+    // Only some headers declare that provisional extension.
+    check_signatures(OPENCL, |name| name.starts_with("cl") && !name.contains("CommandBuffer"), &[]);
+}
+
+#[test]
+fn gl() {
+    // GL_EXT_mesh_shader is newer than many headers.
+    let is_gl = |name: &str| {
+        (name.starts_with("gl") || name.starts_with("egl"))
+            && !(name.contains("MeshTasks") && name.ends_with("EXT"))
+    };
+    check_signatures(GL, is_gl, &[]);
 }

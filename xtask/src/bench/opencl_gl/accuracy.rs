@@ -85,10 +85,17 @@ fn median(
         signed(few.and_then(error)),
         whole(Some(each.timer_step_ns)),
     ]);
-    let tolerance_ns = each.timer_step_ns.max(TOLERANCE * each.median_ns);
-    let met = row.median_ns.map(|ns| (ns - each.median_ns).abs() <= tolerance_ns);
+    let agrees = |own: OwnTime| {
+        Some(
+            (row.median_ns? - own.median_ns).abs()
+                <= own.timer_step_ns.max(TOLERANCE * own.median_ns),
+        )
+    };
+    let (met, met_by_few) = (agrees(each), few.and_then(agrees));
     let figures = json!({"row": row.json, "each": each, "few": few, "met": met});
-    Ok((format!("{cells}  {}", met.map_or("not timed", verdict)), figures))
+    let remark =
+        if (met, met_by_few) == (Some(false), Some(true)) { ", but agrees with `few`" } else { "" };
+    Ok((format!("{cells}  {}{remark}", met.map_or("not timed", verdict)), figures))
 }
 
 fn busy(report: &Report, outcome: &Outcome) -> (String, Value) {

@@ -21,6 +21,7 @@ use crate::stream::log::{AnyStream, Entry, Marker, Reader};
 use crate::stream::quick::{COUNTERS, Snapshot};
 use crate::stream::ranges::Label;
 use crate::stream::sites::StreamSite;
+use events::Events;
 use queue::Followed;
 use samples::Samples;
 use traced::Traced;
@@ -109,6 +110,7 @@ pub struct Streams {
     logs: Vec<(Reader, Cursor)>,
     queues: BTreeMap<QueueId, Followed>,
     samples: Samples,
+    events: Events,
     traced: Traced,
     last_poll: Nanos,
 }
@@ -148,7 +150,7 @@ impl Streams {
                     self.samples.read(session, books, given, &stream.context, sample)
                 }
                 (AnyStream::OpenCl(row), Marker::Event(event)) => {
-                    events::read(session, books, given, row, event)
+                    self.events.read(session, books, given, row, event)
                 }
                 _ => true,
             });
