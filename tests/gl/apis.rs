@@ -44,7 +44,9 @@ fn three_apis_share_one_file_and_one_clock() {
             [("gl|clear", 1), ("gl|draw", 4), ("opencl|dispatch", 4), ("vulkan|dispatch", 4)];
         let counts = counts.map(|(values, count)| (values.to_owned(), count));
         assert_eq!(run.counts("api,kind", None), counts.into());
-        assert_eq!(apis_in_order(run)[1..], ["gl", "opencl", "vulkan"].repeat(4));
+        if run.times_everything() {
+            assert_eq!(apis_in_order(run)[1..], ["gl", "opencl", "vulkan"].repeat(4));
+        }
     });
 }
 
@@ -53,14 +55,18 @@ fn the_work_of_zink_is_not_counted_twice() {
     swaps_on_zink().check(|run| {
         assert_eq!(run.counts("api", None), [("gl".into(), 22)].into());
         assert_eq!(run.rows.frames, Some(6));
+        run.expect_times();
         assert_eq!(run.rows.json["queues"].as_array().unwrap().len(), 1, "{:#}", run.rows.json);
     });
 }
 
 #[test]
 fn the_vulkan_work_of_zink_can_be_asked_for() {
-    swaps_on_zink().with(|program| program.record_option("--api", "vulkan")).check(|run| {
-        assert!(run.counts("api", None).keys().eq(["vulkan"]), "{:#}", run.rows.json);
-        assert!(run.rows.count("draw") > 0, "{:#}", run.rows.json);
-    });
+    swaps_on_zink()
+        .with(|program| program.record_option("--api", "vulkan"))
+        .in_ways(&[Way::Command])
+        .check(|run| {
+            assert!(run.counts("api", None).keys().eq(["vulkan"]), "{:#}", run.rows.json);
+            assert!(run.rows.count("draw") > 0, "{:#}", run.rows.json);
+        });
 }

@@ -15,7 +15,7 @@ fn counted_and_timed(scenario: Scenario) {
 
 #[test]
 fn draws() {
-    counted_and_timed(scenario("draws"));
+    counted_and_timed(scenario("draws").on(Stack::ALL));
 }
 
 #[test]

@@ -56,7 +56,7 @@ fn a_context_without_timer_queries_is_only_counted() {
 
 #[test]
 fn threads_have_shared_and_unshared_contexts() {
-    scenario("threads").check(|run| {
+    scenario("threads").on(Stack::ALL).check(|run| {
         run.expect_draws("name", &[("shared", 1 + 20 + 40), ("own 1", 30), ("own 3", 50)]);
         assert_eq!(draws_by_queue(run), [1, 20, 30, 40, 50]);
         run.expect_times();

@@ -16,11 +16,11 @@ fn on_one_stack(name: &str) -> Scenario {
 fn ends_with(scenario: Scenario, draws: &[(&str, u64)]) {
     scenario.check(|run| {
         run.expect_draws("name", draws);
-        let Run { rows, way, .. } = run;
+        let rows = &run.rows;
         assert_eq!(rows.json["processes"][0]["ended"], true, "{:#}", rows.json);
         // Each program's first draws were waited for.
         let has_times = rows.rows_of_kind("draw").all(|row| row.timed > 0);
-        assert!(*way != Way::Command || has_times, "{:#}", rows.json);
+        assert!(!run.times_everything() || has_times, "{:#}", rows.json);
     });
 }
 
@@ -36,7 +36,10 @@ fn a_current_context_is_destroyed() {
 
 #[test]
 fn the_display_is_terminated() {
-    ends_with(scenario("terminated"), &[("released", 25), ("unbound", 25), ("current", 25)]);
+    ends_with(
+        scenario("terminated").on(Stack::ALL),
+        &[("released", 25), ("unbound", 25), ("current", 25)],
+    );
 }
 
 #[test]

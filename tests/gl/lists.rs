@@ -13,7 +13,7 @@ fn what_is_only_compiled_is_not_counted() {
         run.expect_draws("label", &draws);
         assert_eq!(run.rows.count("clear"), 1);
         let called = run.rows.row_with("label", "call");
-        assert!(run.way != Way::Command || called.timed == 15, "{:#}", run.rows.json);
+        assert!(!run.times_everything() || called.timed == 15, "{:#}", run.rows.json);
     });
 }
 
@@ -24,7 +24,7 @@ fn a_list_can_begin_or_end_a_primitive() {
         let draws = [&parts.map(|label| (label, 3))[..], &[("before", 2), ("after", 6)]].concat();
         run.expect_draws("label", &draws);
         let after = run.rows.row_with("label", "after");
-        assert!(run.way != Way::Command || after.timed == 6, "{:#}", run.rows.json);
+        assert!(!run.times_everything() || after.timed == 6, "{:#}", run.rows.json);
     });
 }
 

@@ -32,6 +32,7 @@ for _ in range(int(sys.argv[1])):
     with query:
         triangle.render(instances=2)
         triangle.render()
+    context.finish()
     counter.run(2)
     context.memory_barrier()
 

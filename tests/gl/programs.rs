@@ -61,10 +61,11 @@ fn counted_as_by_apitrace(
         let mut counted = run.counts("kind", None);
         counted.extend(run.rows.frames.filter(|&it| it > 0).map(|it| ("frame".into(), it)));
         assert_eq!(counted, traced, "ours, then apitrace's");
-        run.expect_times_or_notices();
+        // A context can end before its last frame is drawn.
+        run.expect_times_or_notices(traced["draw"] / 10);
         // No program here has a timer query open round a dispatch.
         let is_timed = run.rows.rows_of_kind("dispatch").all(|row| row.timed == row.count);
-        assert!(is_timed || run.way != Way::Command, "{}", run.profile.output.stderr);
+        assert!(is_timed || !run.times_everything(), "{}", run.profile.output.stderr);
     })?;
     Some(traced)
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use gputime_tests::{Profile, Report, Row};
 use serde_json::Value;
 
-use super::Way;
+use super::{Stack, Way};
 
 /// The number of commands for each row's values, which are joined by `|`.
 pub type Counts = BTreeMap<String, u64>;
@@ -15,13 +15,23 @@ pub struct Run {
     pub profile: Profile,
     /// By name and label.
     pub rows: Report,
-    pub way: Way,
+    stack: Stack,
+    way: Way,
 }
 
 impl Run {
-    pub fn new(profile: Profile, way: Way) -> Self {
+    pub fn new(profile: Profile, stack: Stack, way: Way) -> Self {
         assert!(profile.trace.exists(), "nothing was recorded: {}", profile.output);
-        Self { rows: profile.report_by("name,label"), profile, way }
+        Self { rows: profile.report_by("name,label"), profile, stack, way }
+    }
+
+    fn is_only_counted(&self) -> bool {
+        self.way == Way::Deferred || self.stack == Stack::Zink && !self.way.is_immediate()
+    }
+
+    /// Every command that the program waits for should have a true time.
+    pub fn times_everything(&self) -> bool {
+        self.way == if self.stack == Stack::Zink { Way::ImmediateCommand } else { Way::Command }
     }
 
     /// The commands by these keys, of one kind or of all.
@@ -76,32 +86,35 @@ impl Run {
         // Times that llvmpipe gives on the path for desktop GPUs may be thrown away.
         let is_whole = rows.complete && rows.dropped == 0;
         assert!(is_whole || way.is_immediate(), "data was lost: {}", self.profile.output.stderr);
-        match way {
-            Way::Command => {
-                let short = rows.rows.iter().filter(|row| row.timed != row.count);
-                let short: Vec<_> = short.map(|row| row.json.to_string()).collect();
-                assert!(short.is_empty(), "not wholly timed: {short:#?}");
-            }
-            Way::Sample => assert!(rows.rows.iter().any(|row| row.timed > 0), "{:#}", rows.json),
-            Way::Deferred => self.expect_no_times(),
-            Way::ImmediateSample | Way::ImmediateCommand => {}
+        if self.times_everything() {
+            let short = rows.rows.iter().filter(|row| row.timed != row.count);
+            let short: Vec<_> = short.map(|row| (&row.name, row.timed, row.count)).collect();
+            assert!(is_whole && short.is_empty(), "not wholly timed: {short:?}");
+        } else if self.is_only_counted() {
+            self.expect_no_times();
+        } else if *way == Way::Sample {
+            assert!(rows.rows.iter().any(|row| row.timed > 0), "{:#}", rows.json);
         }
     }
 
-    /// For a program that may cost samples: with every command to be timed, some are, and notices
-    /// account for the rest.
+    /// As `expect_times`, for a program that costs samples. Notices account for those, but for at
+    /// most `unexplained`.
     #[track_caller]
-    pub fn expect_times_or_notices(&self) {
-        if self.way != Way::Command {
+    pub fn expect_times_or_notices(&self, unexplained: u64) {
+        if !self.times_everything() {
             return self.expect_times();
         }
         let Report { rows, json, complete, .. } = &self.rows;
         let notices = json["notices"].as_array().unwrap().iter();
         let notices = notices.filter(|notice| notice["topic"] == "untimed");
-        let excused: u64 = notices.map(|notice| notice["count"].as_u64().unwrap()).sum();
+        let noticed: u64 = notices.map(|notice| notice["count"].as_u64().unwrap()).sum();
         let untimed: u64 = rows.iter().map(|row| row.count - row.timed).sum();
-        assert_eq!(untimed, excused, "untimed, then in notices: {}", self.profile.output.stderr);
-        assert!(*complete && rows.iter().any(|row| row.timed > 0), "{json:#}");
+        assert!(
+            *complete && (noticed..=noticed + unexplained).contains(&untimed),
+            "{untimed} are untimed, and notices tell of {noticed}: {}",
+            self.profile.output.stderr
+        );
+        assert!(rows.iter().any(|row| row.timed > 0), "{json:#}");
     }
 
     /// Nothing has a time, and each queue says why.

@@ -39,10 +39,8 @@ impl Scenario {
     }
 
     pub fn of(program: Option<Program>) -> Self {
-        let stacks = match Stack::usual() {
-            Stack::Machine => vec![Stack::Machine],
-            _ => vec![Stack::Llvmpipe, Stack::Recent, Stack::Zink],
-        };
+        let stacks = [Stack::Llvmpipe, Stack::Recent, Stack::Machine];
+        let stacks = stacks.into_iter().filter(|stack| stack.is_chosen()).collect();
         Self { program, stacks, ways: USUAL_WAYS, _folder: None }
     }
 
@@ -55,9 +53,9 @@ impl Scenario {
         self
     }
 
-    /// Keeps only these stacks.
+    /// Replaces the usual stacks.
     pub fn on(mut self, stacks: &[Stack]) -> Self {
-        self.stacks.retain(|stack| stacks.contains(stack));
+        self.stacks = stacks.iter().copied().filter(|stack| stack.is_chosen()).collect();
         if self.stacks.is_empty() {
             self.program = skip_anywhere("it needs a software driver");
         }
@@ -79,7 +77,7 @@ impl Scenario {
                 if self.ways.contains(&way) {
                     println!("on {stack:?}, in the way {way:?}");
                     let profile = way.apply(program.clone()).profile_against(&bare)?;
-                    check(&Run::new(profile, way));
+                    check(&Run::new(profile, stack, way));
                 }
             }
         }

@@ -16,15 +16,20 @@ pub enum Stack {
 }
 
 impl Stack {
+    pub const ALL: &[Self] = &[Self::Llvmpipe, Self::Recent, Self::Zink, Self::Machine];
+
     /// The one for a test that needs no other.
     pub fn usual() -> Self {
         if Driver::chosen() == Driver::Machine { Self::Machine } else { Self::Llvmpipe }
     }
 
-    /// If it is not, the skip has been announced.
+    pub fn is_chosen(self) -> bool {
+        (self == Self::Machine) == (Self::usual() == Self::Machine)
+    }
+
+    /// As `is_chosen`, and announces the skip.
     pub fn is_available(self) -> bool {
-        let is_chosen = (self == Self::Machine) == (Self::usual() == Self::Machine);
-        is_chosen || skip_anywhere::<()>("it needs a software driver").is_some()
+        self.is_chosen() || skip_anywhere::<()>("it needs a software driver").is_some()
     }
 
     /// `None` is a skip.
@@ -52,7 +57,7 @@ impl Stack {
 pub enum Way {
     Sample,
     Command,
-    /// The probe's path for desktop GPUs. Its times mean nothing on a software driver.
+    /// The probe's path for desktop GPUs. Its times are true on Zink, but not on llvmpipe.
     ImmediateSample,
     ImmediateCommand,
     /// Its path for tiling GPUs, on which it only counts.
@@ -65,7 +70,8 @@ impl Way {
         use Way::*;
         match stack {
             Stack::Llvmpipe => &[Sample, Command, ImmediateSample, ImmediateCommand, Deferred],
-            Stack::Recent | Stack::Zink => &[Command],
+            Stack::Recent => &[Command],
+            Stack::Zink => &[Command, ImmediateCommand],
             Stack::Machine => &[Sample, Command, Deferred],
         }
     }

@@ -36,24 +36,28 @@ fn a_bound_query_buffer_is_not_written() {
 
 #[test]
 fn queries_can_be_open_round_draws() {
-    queries("open_round_draws").check(|run| {
+    queries("open_round_draws").on(Stack::ALL).check(|run| {
         run.expect_draws("name", &[("plain", 55)]);
-        // On a software driver, the flush that a sample needs would change the program's times.
+        // On llvmpipe, the flush that a sample needs would change the program's times.
         let device = run.rows.json["devices"][0]["name"].as_str().unwrap();
-        if device.contains("llvmpipe") { run.expect_times_or_notices() } else { run.expect_times() }
+        if device.starts_with("llvmpipe") {
+            run.expect_times_or_notices(0)
+        } else {
+            run.expect_times()
+        }
     });
 }
 
 #[test]
 fn conditional_rendering_is_counted_either_way() {
-    queries("conditional").draws_are("name", &[("tested", 3), ("depending", 30)]);
+    queries("conditional").on(Stack::ALL).draws_are("name", &[("tested", 3), ("depending", 30)]);
 }
 
 /// A sample may be lost with the query that the program takes.
 fn takes_names(name: &str, draws: u64) {
     queries(name).check(|run| {
         run.expect_draws("name", &[("plain", draws)]);
-        run.expect_times_or_notices();
+        run.expect_times_or_notices(0);
     });
 }
 

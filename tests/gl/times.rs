@@ -5,9 +5,9 @@ use super::*;
 /// A busy machine can hold the program up between the probe's clock and its own.
 const FACTOR: f64 = 3.0;
 
-fn is_true(kind: &str) {
+fn is_true(kind: &str, stacks: &[Stack], ways: &'static [Way]) {
     let without_times = |text: &str| text.replace(|c: char| c.is_ascii_digit(), "");
-    let scenario = Scenario::new(include_str!("c/times.c"), kind).in_ways(&[Way::Command]);
+    let scenario = Scenario::new(include_str!("c/times.c"), kind).on(stacks).in_ways(ways);
     scenario.with(|program| program.comparing(without_times)).check(|run| {
         run.expect_times();
         let lines = run.profile.output.stdout.lines();
@@ -23,15 +23,23 @@ fn is_true(kind: &str) {
         let [light, heavy] =
             ["light", "heavy"].map(|name| row(name, "together").median_ns.unwrap());
         assert!(light * FACTOR < heavy, "light took {light} ns, and heavy {heavy}");
+        let possible =
+            took.iter().sum::<f64>() / FACTOR..run.rows.json["duration_ns"].as_f64().unwrap();
+        assert!(possible.contains(&run.rows.busy_ns.unwrap()), "{possible:?} {:#}", run.rows.json);
     });
 }
 
 #[test]
 fn of_draws() {
-    is_true("draw");
+    is_true("draw", &[Stack::Llvmpipe, Stack::Recent, Stack::Machine], &[Way::Command]);
 }
 
 #[test]
 fn of_dispatches() {
-    is_true("dispatch");
+    is_true("dispatch", &[Stack::Llvmpipe, Stack::Recent, Stack::Machine], &[Way::Command]);
+}
+
+#[test]
+fn on_the_path_for_desktop_gpus() {
+    is_true("draw", &[Stack::Zink], &[Way::ImmediateCommand]);
 }
