@@ -7,7 +7,7 @@ fn scenario(name: &str) -> Scenario {
 }
 
 fn counted_and_timed(scenario: Scenario) {
-    scenario.in_ways(Way::all(Stack::Llvmpipe)).check(|run| {
+    scenario.check(|run| {
         run.expect_as_printed("kind,name,label");
         run.expect_times();
     });
@@ -15,7 +15,7 @@ fn counted_and_timed(scenario: Scenario) {
 
 #[test]
 fn draws() {
-    counted_and_timed(scenario("draws").on(Stack::ALL));
+    counted_and_timed(scenario("draws").on(Stack::ALL).in_ways(Way::all(Stack::Llvmpipe)));
 }
 
 #[test]

@@ -59,7 +59,7 @@ fn threads_exit_with_a_context_current() {
 
 #[test]
 fn exit_while_another_thread_has_a_context() {
-    ends_with(scenario("plain_exit"), &[("worker", 25), ("main", 25)]);
+    ends_with(on_one_stack("plain_exit"), &[("worker", 25), ("main", 25)]);
 }
 
 #[test]

@@ -57,7 +57,7 @@ fn counted_as_by_apitrace(
     let traced = calls_in(&trace);
 
     let scenario = Scenario::of(Some(set_up(Program::new(path)))).on(&[Stack::Llvmpipe]);
-    scenario.in_ways(&[Way::Sample, Way::Command, Way::ImmediateCommand]).check(|run| {
+    scenario.in_ways(&[Way::Command, Way::ImmediateSample]).check(|run| {
         let mut counted = run.counts("kind", None);
         counted.extend(run.rows.frames.filter(|&it| it > 0).map(|it| ("frame".into(), it)));
         assert_eq!(counted, traced, "ours, then apitrace's");

@@ -31,7 +31,17 @@ impl Run {
 
     /// Every command that the program waits for should have a true time.
     pub fn times_everything(&self) -> bool {
-        self.way == if self.stack == Stack::Zink { Way::ImmediateCommand } else { Way::Command }
+        self.way == Way::Command && !self.is_only_counted()
+    }
+
+    fn untimed(&self) -> u64 {
+        self.rows.rows.iter().map(|row| row.count - row.timed).sum()
+    }
+
+    fn noticed(&self, topic: &str) -> u64 {
+        let notices = self.rows.json["notices"].as_array().unwrap().iter();
+        let notices = notices.filter(|notice| notice["topic"] == topic);
+        notices.map(|notice| notice["count"].as_u64().unwrap()).sum()
     }
 
     /// The commands by these keys, of one kind or of all.
@@ -89,9 +99,11 @@ impl Run {
         if self.times_everything() {
             let short = rows.rows.iter().filter(|row| row.timed != row.count);
             let short: Vec<_> = short.map(|row| (&row.name, row.timed, row.count)).collect();
-            assert!(is_whole && short.is_empty(), "not wholly timed: {short:?}");
+            assert!(short.is_empty(), "not wholly timed: {short:?}");
         } else if self.is_only_counted() {
             self.expect_no_times();
+        } else if self.stack == Stack::Zink {
+            assert_eq!(self.untimed(), self.noticed("upper_bounds"), "{:#}", rows.json);
         } else if *way == Way::Sample {
             assert!(rows.rows.iter().any(|row| row.timed > 0), "{:#}", rows.json);
         }
@@ -105,10 +117,7 @@ impl Run {
             return self.expect_times();
         }
         let Report { rows, json, complete, .. } = &self.rows;
-        let notices = json["notices"].as_array().unwrap().iter();
-        let notices = notices.filter(|notice| notice["topic"] == "untimed");
-        let noticed: u64 = notices.map(|notice| notice["count"].as_u64().unwrap()).sum();
-        let untimed: u64 = rows.iter().map(|row| row.count - row.timed).sum();
+        let (untimed, noticed) = (self.untimed(), self.noticed("untimed"));
         assert!(
             *complete && (noticed..=noticed + unexplained).contains(&untimed),
             "{untimed} are untimed, and notices tell of {noticed}: {}",

@@ -40,7 +40,7 @@ fn queries_can_be_open_round_draws() {
         run.expect_draws("name", &[("plain", 55)]);
         // On llvmpipe, the flush that a sample needs would change the program's times.
         let device = run.rows.json["devices"][0]["name"].as_str().unwrap();
-        if device.starts_with("llvmpipe") {
+        if device.contains("llvmpipe") {
             run.expect_times_or_notices(0)
         } else {
             run.expect_times()
