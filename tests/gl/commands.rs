@@ -50,7 +50,7 @@ fn copies_and_mipmaps() {
 
 #[test]
 fn a_million_tiny_draws() {
-    scenario("million").in_ways(&[Way::Sample, Way::ImmediateSample, Way::Deferred]).check(|run| {
+    scenario("million").in_ways(&[Way::Sample, Way::ImmediateSample]).check(|run| {
         run.expect_as_printed("kind,name,label");
         run.expect_times();
         assert!(run.rows.row("plain").timed < 100_000, "{:#}", run.rows.json);

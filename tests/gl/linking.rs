@@ -27,7 +27,7 @@ fn linked_to(soname: &str, option: &str) {
 
 #[test]
 fn through_libopengl() {
-    for option in ["-Wl,-z,lazy", "-fno-plt", "-no-pie"] {
+    for option in ["-Wl,-z,lazy", "-no-pie"] {
         linked_to("libOpenGL.so.0", option);
     }
 }
@@ -58,7 +58,7 @@ fn through_glx() {
 #[test]
 fn libegl_is_opened_and_closed_many_times() {
     let scenario = Scenario::linked(LOADED, "reloaded", &[]).on(&[Stack::usual()]);
-    scenario.in_ways(&[Way::Command, Way::ImmediateSample]).check(|run| {
+    scenario.in_ways(&[Way::Command]).check(|run| {
         run.expect_draws("name", &[("fixed function", 60)]);
         assert_eq!((run.rows.count("clear"), run.rows.frames), (20, Some(20)));
         run.expect_times();

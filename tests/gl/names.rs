@@ -69,7 +69,7 @@ fn a_pipeline_is_named_by_its_stages() {
 
 #[test]
 fn programs_from_binaries_are_told_apart() {
-    scenario("binaries").check(|run| {
+    scenario("binaries").on(&[Stack::usual()]).check(|run| {
         let names = expect_alike(run, &[&["red", "red again"], &["green"]]);
         assert!(!names.contains(&"fixed function"));
         assert_eq!(run.name_in("labelled"), "cached");

@@ -1,6 +1,9 @@
 //! A program, and its runs on each stack.
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use gputime_tests::{Program, cc, skip_anywhere};
 use tempfile::TempDir;
@@ -12,10 +15,24 @@ const HEADERS: [&str; 2] = [include_str!("c/common.h"), include_str!("c/spirv.h"
 const USUAL_WAYS: &[Way] =
     &[Way::Sample, Way::Command, Way::ImmediateSample, Way::ImmediateCommand];
 
-/// Compiles a source after the shared headers.
-pub fn build(source: &str, folder: &TempDir, options: &[&str]) -> Option<PathBuf> {
-    let source = [&HEADERS.concat(), "#line 1\n", source].concat();
-    cc(&source, folder.path().join("scenario"), &[options, &["-pthread", "-ldl"]].concat())
+/// Compiles a source after the shared headers. They are long, so each source is compiled once.
+fn object_code(source: &'static str, folder: &Path) -> Option<Vec<u8>> {
+    static COMPILED: Mutex<BTreeMap<&str, Vec<u8>>> = Mutex::new(BTreeMap::new());
+    if let Some(code) = COMPILED.lock().unwrap().get(source) {
+        return Some(code.clone());
+    }
+    let whole = [&HEADERS.concat(), "#line 1\n", source].concat();
+    let code = fs::read(cc(&whole, folder.join("compiled.o"), &["-c", "-pthread"])?).unwrap();
+    COMPILED.lock().unwrap().insert(source, code.clone());
+    Some(code)
+}
+
+/// The options are for the linker.
+pub fn build(source: &'static str, folder: &TempDir, options: &[&str]) -> Option<PathBuf> {
+    let object = folder.path().join("scenario.o");
+    fs::write(&object, object_code(source, folder.path())?).unwrap();
+    let options = [&[object.to_str().unwrap()], options, &["-pthread", "-ldl"]].concat();
+    cc("", folder.path().join("scenario"), &options)
 }
 
 pub struct Scenario {
@@ -28,11 +45,11 @@ pub struct Scenario {
 
 impl Scenario {
     /// A C program that uses EGL, with its argument.
-    pub fn new(source: &str, argument: &str) -> Self {
+    pub fn new(source: &'static str, argument: &str) -> Self {
         Self::linked(source, argument, &["-lEGL", "-lOpenGL"])
     }
 
-    pub fn linked(source: &str, argument: &str, options: &[&str]) -> Self {
+    pub fn linked(source: &'static str, argument: &str, options: &[&str]) -> Self {
         let folder = TempDir::new().unwrap();
         let program = build(source, &folder, options).map(Program::new);
         Self { _folder: Some(folder), ..Self::of(program) }.with(|program| program.args([argument]))

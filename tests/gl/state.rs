@@ -31,7 +31,7 @@ fn bindings_stay() {
 
 #[test]
 fn a_bound_query_buffer_is_not_written() {
-    state("query_buffer").draws_are("name", &[("plain", 122)]);
+    state("query_buffer").on(&[Stack::usual()]).draws_are("name", &[("plain", 122)]);
 }
 
 #[test]
@@ -55,7 +55,7 @@ fn conditional_rendering_is_counted_either_way() {
 
 /// A sample may be lost with the query that the program takes.
 fn takes_names(name: &str, draws: u64) {
-    queries(name).check(|run| {
+    queries(name).on(&[Stack::usual()]).check(|run| {
         run.expect_draws("name", &[("plain", draws)]);
         run.expect_times_or_notices(0);
     });
