@@ -97,9 +97,14 @@ impl Run {
         let is_whole = rows.complete && rows.dropped == 0;
         assert!(is_whole || way.is_immediate(), "data was lost: {}", self.profile.output.stderr);
         if self.times_everything() {
-            let short = rows.rows.iter().filter(|row| row.timed != row.count);
-            let short: Vec<_> = short.map(|row| (&row.name, row.timed, row.count)).collect();
-            assert!(short.is_empty(), "not wholly timed: {short:?}");
+            // A real GPU can be seen to wait for the host inside a few pairs.
+            let (untimed, all) =
+                (self.untimed(), rows.rows.iter().map(|row| row.count).sum::<u64>());
+            assert!(
+                untimed == self.noticed("upper_bounds") && untimed <= all.div_ceil(4),
+                "{:#}",
+                rows.json
+            );
         } else if self.is_only_counted() {
             self.expect_no_times();
         } else if self.stack == Stack::Zink {
@@ -117,7 +122,8 @@ impl Run {
             return self.expect_times();
         }
         let Report { rows, json, complete, .. } = &self.rows;
-        let (untimed, noticed) = (self.untimed(), self.noticed("untimed"));
+        let (untimed, noticed) =
+            (self.untimed(), self.noticed("untimed") + self.noticed("upper_bounds"));
         assert!(
             *complete && (noticed..=noticed + unexplained).contains(&untimed),
             "{untimed} are untimed, and notices tell of {noticed}: {}",

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use gputime_trace::{ClassId, QueueId, SHORTEST_SPIKE, Site};
+use gputime_trace::{Api, ClassId, QueueId, SHORTEST_SPIKE, Site};
 use rustc_hash::FxHashMap;
 
 use crate::context::is_stream_transfer;
@@ -264,8 +264,8 @@ fn gather(Scan { tally, catalog, .. }: &Scan, totals: &[Total]) -> Classes {
 fn guess_unsampled(classes: &mut Classes, catalog: &Catalog) {
     let mut known = FxHashMap::<QueueId, (f64, f64)>::default();
     for (&(queue, _), class) in classes.iter().filter(|((_, id), _)| *id != ClassId::DIRECT) {
-        if catalog.is_stream(queue) {
-            // With no other graph to go by, a graph's nodes are taken to run one after another.
+        if catalog.device_of(queue).api != Api::Vulkan {
+            // With no other graph or batch to go by, commands are taken to run one after another.
             known.entry(queue).or_default();
         }
         if class.is_measured() && !class.rest.partial {
@@ -275,7 +275,9 @@ fn guess_unsampled(classes: &mut Classes, catalog: &Catalog) {
         }
     }
     for (&(queue, _), class) in classes.iter_mut().filter(|((_, id), _)| *id != ClassId::DIRECT) {
-        let usable = !class.is_measured() && !class.rest.partial && class.inside_ns() > 0.0;
+        // OpenGL's batches lose their samples wherever the GPU may have waited, so any guess helps.
+        let is_whole = !class.rest.partial || catalog.device_of(queue).api == Api::Gl;
+        let usable = !class.is_measured() && is_whole && class.inside_ns() > 0.0;
         if let Some(&(measured, inside)) = known.get(&queue).filter(|_| usable) {
             let scale = if inside > 0.0 { (measured / inside).min(MAX_STRETCH) } else { 1.0 };
             class.total = Total::guessed(1, Guess::about(class.inside_ns() * scale));

@@ -26,7 +26,7 @@ static void terminated(void) {
     open_display();
     start_and_draw("unbound");
     CHECK(eglTerminate(display));
-    leave();
+    CHECK(eglReleaseThread());
     open_display();
     start_and_draw("current");
     CHECK(eglTerminate(display));

@@ -120,7 +120,7 @@ static void errors(void) {
         SHOW(clEnqueueNDRangeKernel(0, add, 1, 0, &one, 0, 0, 0, event));
         SHOW(clEnqueueNDRangeKernel(queue, unready, 1, 0, &one, 0, 0, 0, event));
         SHOW(clEnqueueNDRangeKernel(queue, add, 0, 0, &one, 0, 0, 0, event));
-        SHOW(clEnqueueNDRangeKernel(queue, add, 1000000, 0, &one, &one, 0, 0, event));
+        SHOW(clEnqueueNDRangeKernel(queue, add, 4, 0, (size_t[]){1, 1, 1, 1}, 0, 0, 0, event));
         SHOW(clEnqueueNDRangeKernel(queue, add, 1, 0, &three, &two, 0, 0, event));
         SHOW(clEnqueueWriteBuffer(queue, cell, CL_TRUE, 4, 4, &word, 0, 0, event));
         SHOW(clEnqueueCopyBuffer(queue, cell, 0, 0, 0, 4, 0, 0, event));

@@ -1,11 +1,16 @@
 //! `gputime doctor`.
 
 mod compute;
+mod gl;
+mod opencl;
 mod vulkan;
 
+use std::ffi::c_void;
 use std::io::Write;
+use std::ptr::NonNull;
 
 use anyhow::{Result, bail};
+use libloading::Library;
 
 use crate::inject::Probe;
 use crate::print::Sheet;
@@ -26,14 +31,38 @@ pub fn run(out: &mut dyn Write) -> Result<()> {
         vulkan::survey(&probe, &mut sheet)?,
         compute::survey(&compute::CUDA, &mut sheet),
         compute::survey(&compute::HIP, &mut sheet),
+        list("OpenCL", opencl::devices(), &mut sheet),
+        list("OpenGL", gl::devices(), &mut sheet),
     ];
-    sheet.entry("Others", "this version does not profile OpenCL or OpenGL");
     out.write_all(sheet.text.as_bytes())?;
     match (found.iter().find(|one| matches!(one, Found::Fault(_))), &found[0]) {
         (Some(Found::Fault(fault)), _) => bail!("{fault}"),
         (_, Found::Nothing(why)) if !found.contains(&Found::Usable) => {
-            bail!("no GPU can be used through CUDA or HIP, and {why}")
+            bail!("no GPU can be used through any other API, and {why}")
         }
         _ => Ok(()),
     }
+}
+
+/// `devices` has a line for each, or says why there is none.
+fn list(title: &str, devices: Result<Vec<String>, String>, sheet: &mut Sheet) -> Found {
+    match devices {
+        Ok(lines) => {
+            sheet.list(title, usize::MAX, lines);
+            Found::Usable
+        }
+        Err(why) => {
+            sheet.entry(title, &why);
+            Found::Nothing(why)
+        }
+    }
+}
+
+/// Finds a library's functions. Drivers leave threads and exit handlers behind, so it is never
+/// unloaded.
+fn open(name: &str) -> Result<impl Fn(&str) -> Option<NonNull<c_void>>, libloading::Error> {
+    // SAFETY: the system's loaders are safe to load.
+    let library: &Library = Box::leak(Box::new(unsafe { Library::new(name) }?));
+    // SAFETY: any symbol has an address.
+    Ok(|name: &str| NonNull::new(*unsafe { library.get::<*mut c_void>(name.as_bytes()) }.ok()?))
 }

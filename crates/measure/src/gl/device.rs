@@ -31,7 +31,7 @@ impl Timing {
     pub const ZINK_ON_SOFTWARE: Self =
         Self::Untimed("Zink on a software driver puts timestamps on the wrong draws");
     pub const DEFERRED: Self =
-        Self::Untimed("its GPU may defer draws, so that timestamps between them are false");
+        Self::Untimed("this GPU may defer draws, which makes timestamps between them false");
 }
 
 pub struct DeviceInfo {
@@ -73,7 +73,7 @@ impl DeviceInfo {
         let name = text(calls.get_string(RENDERER))?;
         let timing = match bits {
             Some(1..) => timing_of(&format!("{} {name}", text(calls.get_string(VENDOR))?)),
-            _ => Timing::Untimed("it has no timestamp queries"),
+            _ => Timing::Untimed("this driver has no timestamp queries"),
         };
         let has_legacy = match version {
             _ if is_es => false,

@@ -29,7 +29,7 @@ pub fn stage_of(shader_type: u32) -> Stage {
 pub struct Attached {
     pub shader: u32,
     pub stage: Stage,
-    /// Empty if it was given as a binary.
+    /// It says nothing of a shader that was given as a binary.
     pub source: Vec<u8>,
 }
 

@@ -14,6 +14,9 @@ pub const DEVICE_TYPE_ALL: u64 = 0xFFFFFFFF;
 /// An event reads this much longer than its command takes amid others. Fitted on an H100.
 const NVIDIA_EVENT_NS: f32 = 2200.0;
 
+/// Why a device's commands are only counted.
+pub const FALSE_CLOCK: &str = "this driver's events do not tell the true time";
+
 pub struct DeviceInfo {
     pub name: String,
     pub driver: String,

@@ -22,8 +22,8 @@ pub struct Times {
     pub ended: Ticks,
 }
 
+#[derive(Clone, Copy)]
 pub enum Reading {
-    Pending,
     Ready(Times),
     /// The command failed, or the driver did not time it.
     Absent,
@@ -47,8 +47,8 @@ impl<'a> Marker<'a> {
         driver.calls.retain_event(event).ok().map(|()| Self { driver, event })
     }
 
-    /// It never waits.
-    pub fn read(&self) -> Reading {
+    /// `None` until the command has ended. It never waits.
+    pub fn read(&self) -> Option<Reading> {
         let (driver, event) = (self.driver, self.event.0);
         let time = |name| driver.value(Calls::profiling_info, event, name).map(Ticks);
         let times = || {
@@ -59,14 +59,12 @@ impl<'a> Marker<'a> {
                 ended: time(PROFILING_COMMAND_END)?,
             })
         };
-        match driver.value::<i32>(Calls::event_info, event, EVENT_COMMAND_EXECUTION_STATUS) {
-            Some(1..) => Reading::Pending,
-            Some(0) => match times() {
-                Some(times) if times.ended.0 < LEAST_TRUE_END => Reading::Placeholders,
-                times => times.map_or(Reading::Absent, Reading::Ready),
-            },
-            _ => Reading::Absent,
-        }
+        let status = driver.value::<i32>(Calls::event_info, event, EVENT_COMMAND_EXECUTION_STATUS);
+        let times = (status == Some(0)).then(times).flatten();
+        (status <= Some(0)).then_some(match times {
+            Some(times) if times.ended.0 < LEAST_TRUE_END => Reading::Placeholders,
+            times => times.map_or(Reading::Absent, Reading::Ready),
+        })
     }
 }
 

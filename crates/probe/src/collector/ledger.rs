@@ -46,7 +46,7 @@ impl Ledger {
     }
 
     /// Returns whether the GPU has been given work, or has work that we follow.
-    pub fn collect(&mut self, session: &Session) -> bool {
+    pub fn collect(&mut self, session: &Session, is_last: bool) -> bool {
         crate::gl::post_stale_batches(session);
         let inbox = mem::take(&mut *session.inbox.lock());
         self.books.changed |= !(inbox.frame_ends.is_empty() && inbox.host_time.is_empty());
@@ -63,7 +63,7 @@ impl Ledger {
         for submission in inbox.submissions {
             self.count(session, submission);
         }
-        let mut busy = self.streams.collect(session, &mut self.books, inbox.logs);
+        let mut busy = self.streams.collect(session, &mut self.books, inbox.logs, is_last);
         // No queue claimed this time, so it was spent on streams.
         if self.queues.is_empty() {
             self.books.host_delay.0 += self.unbooked_sampling(session).0;

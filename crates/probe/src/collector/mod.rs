@@ -101,7 +101,7 @@ impl Collector {
                         return;
                     }
 
-                    let (busy, now) = (ledger.collect(session), session.now());
+                    let (busy, now) = (ledger.collect(session, false), session.now());
                     drop(ledger);
                     planner.plan(&session.sampler, now.since(last_plan), busy);
                     last_plan = now;
@@ -170,7 +170,7 @@ impl Collector {
         // Where one API runs on another, our calls to the first must not count as the second's.
         let _inside = crate::stream::thread::Inside::enter();
         let mut ledger = self.ledger.lock();
-        session.guard(|| ledger.collect(session));
+        session.guard(|| ledger.collect(session, true));
         if let Some(device) = closing {
             ledger.forget(device, session.frame());
         }

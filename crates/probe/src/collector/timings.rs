@@ -1,5 +1,7 @@
 //! Turns one submission's readings into samples.
 
+use std::ptr;
+
 use gputime_trace::{KeyId, Nanos, QueueTraits, Ticks, Timings, Topic};
 
 use super::clock::GpuClock;
@@ -18,7 +20,7 @@ use crate::work::{Follows, Opening};
 const LAUNCH_LATENCY: Nanos = Nanos(50_000);
 
 /// A shorter wait for the host cannot be told from a command's own spread.
-const LEAST_WAIT_NS: f32 = 20_000.0;
+const LEAST_WAIT_NS: f64 = 20_000.0;
 
 /// A queue's clock, and what its markers cost.
 pub struct Instruments {
@@ -63,13 +65,6 @@ pub struct Measured {
 }
 
 impl Measured {
-    /// A driver seldom hands over its work inside one command's pair, so that is doubted only if it
-    /// is also far longer than its like.
-    fn seems_to_hold_wait(&self) -> bool {
-        let usual_ns = self.rate.history.duration_ns.get().unwrap_or(0.0);
-        let is_outlier = self.duration_ns as f32 > 3.0 * usual_ns + LEAST_WAIT_NS;
-        self.may_hold_wait && (self.role.is_none() || is_outlier)
-    }
     pub fn in_pass(&self) -> bool {
         matches!(self.role, Some(Role::Command { in_pass: true, .. }))
     }
@@ -156,7 +151,7 @@ impl Finished<'_> {
         let costs = with.marker_costs.estimates();
         let marker_ns = costs.map(|estimate| estimate.cost_ns);
         sampler.charge_gpu(Nanos(between(0, first).unwrap_or(0.0) as u64));
-        let held_wait: Vec<_> = measured.iter().map(Measured::seems_to_hold_wait).collect();
+        let held_wait = seem_to_hold_waits(&measured);
         let added = feedback::learn(
             self.submission,
             self.bracket,
@@ -220,4 +215,17 @@ impl Finished<'_> {
             });
         }
     }
+}
+
+/// A driver seldom hands over its work inside one command's pair, so such a reading is doubted
+/// only if it is also far longer than its like, in this submission or before.
+fn seem_to_hold_waits(all: &[Measured]) -> Vec<bool> {
+    let is_outlier = |one: &Measured| {
+        let is_long = |usual_ns: f64| one.duration_ns > 3.0 * usual_ns + LEAST_WAIT_NS;
+        let alike =
+            || all.iter().filter(|other| ptr::eq(other.rate, one.rate) && !ptr::eq(*other, one));
+        is_long(one.rate.history.duration_ns.get().unwrap_or(0.0).into())
+            && alike().filter(|other| !is_long(other.duration_ns)).take(2).count() < 2
+    };
+    all.iter().map(|one| one.may_hold_wait && (one.role.is_none() || is_outlier(one))).collect()
 }

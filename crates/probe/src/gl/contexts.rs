@@ -67,6 +67,8 @@ pub struct Current {
     key: (Platform, usize),
     known: Arc<Known>,
     used: Option<Box<Used>>,
+    /// Some drivers then destroy it at once.
+    is_terminated: bool,
 }
 
 impl Current {
@@ -79,8 +81,8 @@ impl Current {
     /// Ends the batch and reads what has finished, if the context can still be called.
     fn wind_down(&mut self) {
         // SAFETY: the function takes nothing, and its library is pinned.
-        let is_alive =
-            self.used.as_ref().is_some_and(|used| unsafe { (used.current_display)() } != 0);
+        let is_alive = !self.is_terminated
+            && self.used.as_ref().is_some_and(|used| unsafe { (used.current_display)() } != 0);
         if let Some(context) = self.context().filter(|_| is_alive) {
             context.session.guard(|| {
                 context.before_flush();
@@ -143,7 +145,7 @@ hook_table! { HOOKS, catching, |call|
 
     eglDestroyContext (display: usize, context: usize) -> u32
         => destroy(call, |key, known| key == (Egl, context) && known.display == display);
-    eglTerminate (display: usize) -> u32 => destroy(call, |key, known| key.0 == Egl && known.display == display);
+    eglTerminate (display: usize) -> u32 => terminate(call, display);
     glXDestroyContext (display: usize, context: usize) => destroy(call, |key, _| key == (Glx, context));
 }
 
@@ -177,6 +179,17 @@ fn destroy<R>(call: Caught<R>, is_destroyed: impl Fn((Platform, usize), &Known) 
         runtime.session.guard(|| drop(destroyed));
     }
     (call.pass)()
+}
+
+fn terminate(call: Caught<u32>, display: usize) -> u32 {
+    let is_its = |key: (Platform, usize), known: &Known| key.0 == Egl && known.display == display;
+    if let Some(mut inside) = Inside::enter()
+        && let Some(current) = inside.context.as_mut().filter(|it| is_its(it.key, &it.known))
+    {
+        current.wind_down();
+        current.is_terminated = true;
+    }
+    destroy(call, is_its)
 }
 
 fn make_current(call: Caught<u32>, platform: Platform, display: usize, handle: usize) -> u32 {
@@ -214,7 +227,7 @@ fn bind(
     quick::local().program.set(used.program);
     // SAFETY: `Current` takes it back, and is dropped when its thread ends.
     used.context.set_thread(Some(unsafe { quick::Remote::of_this_thread() }));
-    Some(Current { key, known, used: Some(used) })
+    Some(Current { key, known, used: Some(used), is_terminated: false })
 }
 
 /// For a context that has become current for the first time.

@@ -9,7 +9,7 @@ use gputime_measure::gl::{Attached, Driver, STAGES};
 use gputime_measure::sync::Mutex;
 use gputime_trace::{Kind, Shader, Stage};
 use rustc_hash::FxHashMap;
-use xxhash_rust::xxh3::{Xxh3, xxh3_64};
+use xxhash_rust::xxh3::{Xxh3, xxh3_64_with_seed};
 
 use crate::catalog::Identity;
 
@@ -99,9 +99,9 @@ impl Share {
         let (attached, objects) = (driver.attached_shaders(program), self.objects.lock());
         let describe = |one: &Attached| {
             let noted = objects.shaders.get(&one.shader);
-            let binary = noted.filter(|_| one.source.is_empty()).map(|noted| noted.hash);
+            let hash = xxh3_64_with_seed(&one.source, noted.map_or(0, |noted| noted.hash));
             let name = noted.and_then(|noted| noted.label.clone());
-            Shader { name, ..shader(one.stage, binary.unwrap_or_else(|| xxh3_64(&one.source))) }
+            Shader { name, ..shader(one.stage, hash) }
         };
         attached.iter().map(describe).collect()
     }

@@ -5,7 +5,7 @@ use gputime_trace::{Api, HostCall, Nanos};
 
 use super::call::{Call, may_mark, select_unless_capturing};
 use super::context::StreamInfo;
-use super::log::{Entry, Marker};
+use super::marker::Marker;
 use super::quick::Hit;
 use super::ranges::Ranges;
 use super::recorder::Recorder;
@@ -21,7 +21,7 @@ struct Begun {
     time: Nanos,
     /// Its key among the thread's counters, if it may have one.
     quick_key: Option<u64>,
-    sample: Option<(Opened<'static>, f32)>,
+    sample: Option<(Opened, f32)>,
     may_block: bool,
 }
 
@@ -140,7 +140,7 @@ fn open_sample(
     command: &Command,
     synchronous: bool,
     began: Nanos,
-) -> Option<Opened<'static>> {
+) -> Option<Opened> {
     let (context, runtime) = (&*info.context, info.context.runtime);
     if !recorder.in_window {
         return None;
@@ -167,7 +167,7 @@ fn finish(
     status: Status,
 ) {
     let sample = sample.and_then(|(opened, probability)| {
-        let mut sample = Box::new(opened.close(status, &site.backoff)?);
+        let mut sample = opened.close(status, &site.backoff)?;
         sample.probability = Some(probability);
         Some(sample)
     });
@@ -180,7 +180,7 @@ fn finish(
         recorder.arm_counter(key, may_time.then_some(&site.site.rate));
     }
     match sample {
-        Some(sample) => recorder.log.push(Entry::Timed(Marker::Pair(sample))),
+        Some(sample) => recorder.log_marker(Marker::Pair(sample.into())),
         None => tracing::end_call(runtime, recorder),
     }
     if may_block {

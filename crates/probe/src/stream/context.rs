@@ -29,6 +29,8 @@ pub struct Context {
     pub leader: Option<Leader>,
     /// Held for reading by whatever uses our handles outside a call on this context.
     pub alive: RwLock<bool>,
+    /// Events tell only differences, so each pair is placed by the last one read, and its start.
+    pub anchor: Mutex<Option<(Pair, f64)>>,
     pairs: Mutex<Pairs>,
     streams: Mutex<FxHashMap<(Stream, usize), &'static StreamInfo>>,
 }
@@ -66,7 +68,7 @@ impl Context {
             times_draws: true,
         };
         let leader = gates.as_ref().and_then(|_| Leader::new(&runtime.driver));
-        let (pairs, streams) = Default::default();
+        let (anchor, pairs, streams) = Default::default();
         Some(Self {
             runtime,
             handle,
@@ -75,6 +77,7 @@ impl Context {
             gates,
             leader,
             alive: RwLock::new(true),
+            anchor,
             pairs,
             streams,
         })

@@ -9,10 +9,11 @@ use rtrb::{Consumer, Producer, RingBuffer};
 
 use super::context::StreamInfo;
 use super::graphs::Plan;
-use super::opencl::{QueueRow, TimedEvent};
+use super::marker::Marker;
+use super::opencl::QueueRow;
 use super::quick::{Snapshot, Table};
 use super::ranges::Label;
-use super::sample::Sample;
+
 use super::sites::StreamSite;
 
 /// A ring that fills is followed by a larger one.
@@ -31,11 +32,6 @@ pub enum AnyStream {
     /// Of CUDA or HIP.
     Compute(&'static StreamInfo),
     OpenCl(&'static QueueRow),
-}
-
-pub enum Marker {
-    Pair(Box<Sample>),
-    Event(Box<TimedEvent>),
 }
 
 pub enum Entry {

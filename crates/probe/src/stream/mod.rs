@@ -11,6 +11,7 @@ pub mod cuda;
 pub mod graphs;
 pub mod hip;
 pub mod log;
+pub mod marker;
 pub mod opencl;
 pub mod quick;
 pub mod ranges;

@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::context::{Context, StreamInfo};
 use super::log::{self, AnyStream, Entry, Writer};
+use super::marker::{Marker, Unread};
 use super::opencl::QueueRow;
 use super::quick::{self, Counters, MOST_AHEAD};
 use super::ranges::Ranges;
@@ -46,6 +47,7 @@ pub struct Recorder {
     pub log: Writer,
     pub counters: Counters,
     pub dice: Dice,
+    unread: Unread,
     epoch: u64,
     generations: [u64; 2],
     frame: u64,
@@ -70,6 +72,7 @@ impl Recorder {
             log,
             counters,
             dice: Dice::new(fastrand::u64(..) ^ u64::from(id.0) << 32, 1.0),
+            unread: Unread::default(),
             epoch: 0,
             generations: [0; 2],
             frame: 0,
@@ -142,6 +145,12 @@ impl Recorder {
             self.log.push(Entry::Bytes(bytes));
         }
         self.log.push(Entry::Command(site));
+    }
+
+    /// Of the command or graph that was just logged.
+    pub fn log_marker(&mut self, marker: Marker) {
+        self.unread.add(&marker);
+        self.log.push(Entry::Timed(marker));
     }
 
     /// Sees that the command that was just logged has a counter. With no rate, none is timed.

@@ -1,14 +1,15 @@
 //! Puts a pair of events, and where it is safe a gate, round one call.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use gputime_measure::stream::{
-    Command, Driver, End, Gate, Memory, Pair, Route, Status, Stream, Transfer,
+    Command, Driver, End, Error, Gate, Memory, NodeReading, Pair, Route, Status, Stream, Transfer,
 };
 use gputime_trace::{Api, LossCause, Nanos};
 
 use super::context::Context;
 use super::graphs::TwinRun;
+use super::marker::{Readable, Reader};
 use super::runtime::Runtime;
 use super::sites::{Backoff, StreamSite};
 use super::{tracing, watchdog};
@@ -122,8 +123,9 @@ impl Method {
     }
 }
 
-/// Markers that are on a stream, for the collector to read.
+/// Markers that are on a stream.
 pub struct Sample {
+    pub context: &'static Context,
     pub pair: Pair,
     pub submitted: Nanos,
     /// Absent if it is only there for its twin.
@@ -134,21 +136,71 @@ pub struct Sample {
     pub doubt: Nanos,
     pub host_cost: Nanos,
     pub twin: Option<Arc<TwinRun>>,
+    pub readings: OnceLock<Result<Readings, Error>>,
+}
+
+pub struct Readings {
+    pub pair_ns: f64,
+    pub empty_pair_ns: Option<f64>,
+    /// From the start of the context's first pair.
+    pub start_ns: f64,
+    /// Of a twin, with the probability that it was drawn with.
+    pub nodes: Option<(Arc<[NodeReading]>, f32)>,
+    pub host_cost: Nanos,
+}
+
+impl Sample {
+    fn read(&self, anchor: &mut Option<(Pair, f64)>, reader: Reader) -> Result<Readings, Error> {
+        let (driver, session) = (&self.context.runtime.driver, self.context.runtime.session);
+        let (began, pair_ns) = (session.now(), self.pair.reading_ns(driver)?);
+        let nodes = self.twin.as_ref().map(|run| run.read().map(|nodes| (nodes, run.probability)));
+        let nodes = nodes.transpose()?;
+        let empty_pair_ns =
+            self.calibrated.then(|| self.pair.calibration_ns(driver)).transpose()?;
+        let after = |(pair, ns): (Pair, f64)| Ok(ns + self.pair.start_after_ns(driver, &pair)?);
+        let start_ns = anchor.map_or(Ok(0.0), after)?;
+        anchor.replace((self.pair, start_ns)).inspect(|(pair, _)| self.context.give_back(*pair));
+        Ok(Readings {
+            pair_ns,
+            empty_pair_ns,
+            start_ns,
+            nodes,
+            host_cost: reader.cost(session, began),
+        })
+    }
+}
+
+impl Readable for Sample {
+    fn try_read(&self, reader: Reader) -> bool {
+        let read = || {
+            let mut anchor = self.context.anchor.lock();
+            let readings = (!self.is_read()).then(|| self.read(&mut anchor, reader));
+            let readings = readings.filter(|it| !matches!(it, Err(Error::NOT_READY)));
+            readings.map(|readings| self.readings.set(readings).is_ok())
+        };
+        if !self.is_read() {
+            self.context.if_alive(|| self.context.runtime.reading_events(read));
+        }
+        self.is_read()
+    }
+
+    fn is_read(&self) -> bool {
+        self.readings.get().is_some()
+    }
 }
 
 /// A sample whose call is yet to be made.
-pub struct Opened<'a> {
-    context: &'a Context,
+pub struct Opened {
     stream: Stream,
-    gate: Option<Gate<'a>>,
+    gate: Option<Gate<'static>>,
     method: Method,
     sample: Sample,
 }
 
-impl<'a> Opened<'a> {
+impl Opened {
     /// `began` is when the hook started on this sample, and `number` counts the thread's samples.
     pub fn new(
-        context: &'a Context,
+        context: &'static Context,
         stream: Stream,
         approach: Approach,
         began: Nanos,
@@ -178,6 +230,7 @@ impl<'a> Opened<'a> {
             return None;
         }
         let sample = Sample {
+            context,
             pair,
             submitted,
             probability: None,
@@ -186,19 +239,22 @@ impl<'a> Opened<'a> {
             doubt: Nanos(0),
             host_cost: runtime.session.now().since(began),
             twin: None,
+            readings: OnceLock::new(),
         };
-        Some(Self { context, stream, gate, method, sample })
+        Some(Self { stream, gate, method, sample })
     }
 
     /// For how long its gate has been shut.
     pub fn gated_for(&self) -> Nanos {
-        let since_submitted = |_| self.context.runtime.session.now().since(self.sample.submitted);
+        let since_submitted =
+            |_| self.sample.context.runtime.session.now().since(self.sample.submitted);
         self.gate.as_ref().map(since_submitted).unwrap_or_default()
     }
 
     /// After a call that failed it calls nothing, as that could change HIP's last error.
     pub fn close(self, status: Status, backoff: &Backoff) -> Option<Sample> {
-        let Self { context, stream, gate, method, mut sample } = self;
+        let Self { stream, gate, method, mut sample } = self;
+        let context = sample.context;
         let (driver, session) = (&context.runtime.driver, context.runtime.session);
         let returned = session.now();
         let mut close = |gate: Option<Gate>| {

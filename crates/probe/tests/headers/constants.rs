@@ -143,6 +143,10 @@ fn gl() {
         ["mod", "device", "marker", "program"].map(|name| format!("measure/src/gl/{name}.rs"));
     check(GL, &claims_by_name("GL_", &files.each_ref().map(String::as_str)));
     let table = "
+        cli/src/doctor/gl.rs
+            PLATFORM_DEVICE = EGL_PLATFORM_DEVICE_EXT
+            OPENGL_API = EGL_OPENGL_API
+            OPENGL_ES_API = EGL_OPENGL_ES_API
         probe/src/gl/legacy.rs
             COMPILE = GL_COMPILE
         probe/src/gl/objects.rs

@@ -10,13 +10,14 @@ use super::*;
 fn parameters<'a>(prototypes: &'a str, name: &str) -> Option<Vec<&'a str>> {
     let after = |before| prototypes.split_once(&format!("{before}{name} ("));
     let (_, rest) = after(" ").or_else(|| after("*"))?;
-    let (list, _) = rest.split_once(");")?;
-    // A callback has commas of its own.
+    // A callback has commas and brackets of its own, and a result's type may follow the list.
     let mut depth = 0;
-    let parts = list.split(|c| {
+    let mut nesting = move |c| {
         depth += i32::from(c == '(') - i32::from(c == ')');
-        c == ',' && depth == 0
-    });
+        depth
+    };
+    let mut before_end = nesting;
+    let parts = rest[..rest.find(|c| before_end(c) < 0)?].split(|c| nesting(c) == 0 && c == ',');
     Some(
         parts
             .map(str::trim)

@@ -1,4 +1,4 @@
-//! Reads OpenCL's events, and turns them into samples.
+//! Turns the readings of OpenCL's events into samples.
 
 use gputime_measure::opencl::{Reading, Times};
 use gputime_trace::{DeviceId, Enqueued, Kind, LossCause, Nanos, Record, Ticks};
@@ -18,24 +18,34 @@ pub struct Events {
 }
 
 impl Events {
-    /// Returns false if the event cannot be read yet.
-    pub fn read(
+    /// It must have been read.
+    pub fn add(
         &mut self,
         session: &Session,
         books: &mut Books,
         given: &Given,
         row: &QueueRow,
         event: &TimedEvent,
-    ) -> bool {
-        match event.read() {
-            Reading::Pending => return false,
+    ) {
+        let (Some(&(reading, reading_cost)), What::Command(site)) =
+            (event.reading.get(), &given.what)
+        else {
+            return;
+        };
+        let (history, host_cost) =
+            (&site.site.rate.history, Nanos(event.host_cost.0 + reading_cost.0));
+        history.cost_ns.add(event.gpu_cost.0 as f32);
+        history.host_cost_ns.add_resisting_spikes(host_cost.0 as f32);
+        session.sampler.charge_gpu(event.gpu_cost);
+        session.sampler.charge_host(host_cost);
+        match reading {
+            Reading::Ready(times) => self.write(session, books, given, row, event, times),
             Reading::Placeholders if is_kernel(given) && row.device.doubt_clock() => {
                 given.stream.define(&mut books.segment);
             }
-            Reading::Absent | Reading::Placeholders => {}
-            Reading::Ready(times) => self.write(session, books, given, row, event, times),
+            // So that it is seldom drawn again.
+            Reading::Absent | Reading::Placeholders => history.duration_ns.add(0.0),
         }
-        true
     }
 
     fn write(
@@ -68,13 +78,7 @@ impl Events {
         let origin =
             Nanos(clock.place(Ticks(started.0 - waited.0), given.time, latest).0.0 + waited.0);
 
-        let history = &site.site.rate.history;
-        history.duration_ns.add(duration.0 as f32);
-        history.cost_ns.add(event.gpu_cost.0 as f32);
-        history.host_cost_ns.add(event.host_cost.0 as f32);
-        session.sampler.charge_gpu(event.gpu_cost);
-        session.sampler.charge_host(event.host_cost);
-
+        site.site.rate.history.duration_ns.add(duration.0 as f32);
         let (segment, marker_ns) =
             (&mut books.segment, if is_kernel(given) { row.device.info.marker_ns } else { 0.0 });
         let place = given.place(segment);

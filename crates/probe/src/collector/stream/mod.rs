@@ -17,7 +17,8 @@ use super::segment::{Place, Segment};
 use crate::session::Session;
 
 use crate::stream::graphs::Plan;
-use crate::stream::log::{AnyStream, Entry, Marker, Reader};
+use crate::stream::log::{AnyStream, Entry, Reader};
+use crate::stream::marker::{self, LEFT_TO_THREAD, Marker};
 use crate::stream::quick::{COUNTERS, Snapshot};
 use crate::stream::ranges::Label;
 use crate::stream::sites::StreamSite;
@@ -116,8 +117,15 @@ pub struct Streams {
 }
 
 impl Streams {
-    /// Returns whether any stream has been given work, or has work unfinished.
-    pub fn collect(&mut self, session: &Session, books: &mut Books, new: Vec<Reader>) -> bool {
+    /// Returns whether any stream has been given work, or has work unfinished. With `is_last`,
+    /// there may be no later chance to read markers.
+    pub fn collect(
+        &mut self,
+        session: &Session,
+        books: &mut Books,
+        new: Vec<Reader>,
+        is_last: bool,
+    ) -> bool {
         self.logs.extend(new.into_iter().map(|reader| (reader, Cursor::default())));
         // First, so that the calls behind the records are in the logs that follow.
         self.traced.fetch(session, books);
@@ -145,14 +153,20 @@ impl Streams {
 
         let mut busy = self.traced.write(session, books) || counting_ns > 0;
         self.queues.retain(|_, queue| {
-            busy |= queue.poll(|given, marker| match (given.stream, marker) {
-                (AnyStream::Compute(stream), Marker::Pair(sample)) => {
-                    self.samples.read(session, books, given, &stream.context, sample)
+            busy |= queue.poll(|given, marker| {
+                let (readable, is_due) =
+                    (marker.readable(), is_last || now.since(given.time) >= LEFT_TO_THREAD);
+                let is_read =
+                    readable.is_read() || is_due && readable.try_read(marker::Reader::Collector);
+                match (marker, given.stream) {
+                    _ if !is_read => {}
+                    (Marker::Pair(sample), _) => self.samples.add(session, books, given, sample),
+                    (Marker::Event(event), AnyStream::OpenCl(row)) => {
+                        self.events.add(session, books, given, row, event)
+                    }
+                    (Marker::Event(_), AnyStream::Compute(_)) => {}
                 }
-                (AnyStream::OpenCl(row), Marker::Event(event)) => {
-                    self.events.read(session, books, given, row, event)
-                }
-                _ => true,
+                is_read
             });
             let AnyStream::Compute(stream) = queue.stream else { return true };
             let gone = stream.context.is_gone();

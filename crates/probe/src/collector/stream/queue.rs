@@ -8,7 +8,8 @@ use gputime_trace::{Completion, Nanos, QueueId, Record, Unfinished};
 use super::{Given, What, place_inside};
 use crate::collector::queue::{LISTED_COMMANDS, list_command};
 use crate::collector::segment::Segment;
-use crate::stream::log::{AnyStream, Marker};
+use crate::stream::log::AnyStream;
+use crate::stream::marker::Marker;
 use crate::submission::BLOCKED;
 
 /// Drivers queue about this many calls, so older ones have finished.

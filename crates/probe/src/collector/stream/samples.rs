@@ -1,6 +1,6 @@
-//! Reads pairs of events, and turns them into samples.
+//! Turns the readings of pairs of events into samples.
 
-use gputime_measure::stream::{Error, MarkerExtras, NodeReading, Pair};
+use gputime_measure::stream::{Error, NodeReading};
 use gputime_trace::{DeviceId, KeyId, LossCause, Nanos, Subject, Ticks, Timings, Topic};
 use rustc_hash::FxHashMap;
 
@@ -14,7 +14,7 @@ use crate::sampler::Rate;
 use crate::session::Session;
 use crate::stream::context::Context;
 use crate::stream::graphs::Plan;
-use crate::stream::sample::Sample;
+use crate::stream::sample::{self, Sample};
 
 /// An empty pair on a device where none could be gated.
 const UNMEASURED_PAIR: Estimate = Estimate { cost_ns: 1250.0, uncertainty_ns: 1250.0 };
@@ -25,8 +25,6 @@ const GPU_COST_IN_PAIRS: f32 = 5.0;
 /// A context's clock, and what its markers cost.
 struct Instruments {
     clock: GpuClock,
-    /// Events tell only differences, so each pair is placed by the one before.
-    anchor: Option<(Pair, f64)>,
     empty_pairs: Readings,
 }
 
@@ -36,7 +34,7 @@ pub struct Samples(FxHashMap<DeviceId, Instruments>);
 struct Read<'a> {
     given: &'a Given,
     sample: &'a Sample,
-    extras: MarkerExtras,
+    host_cost: Nanos,
     /// Between its markers, as if they had been round a kernel.
     reading_ns: f64,
     origin: Nanos,
@@ -49,24 +47,13 @@ impl Samples {
         self.0.remove(&context.record.id);
     }
 
-    /// Returns false if the sample cannot be read yet.
-    pub fn read(
-        &mut self,
-        session: &Session,
-        books: &mut Books,
-        given: &Given,
-        context: &Context,
-        sample: &Sample,
-    ) -> bool {
-        let read = || {
-            context.runtime.reading_events(|| self.write(session, books, given, context, sample))
-        };
-        match context.if_alive(read).flatten() {
-            None | Some(Err(Error::NOT_READY)) => return false,
-            Some(Ok(()) | Err(Error::SHUT_DOWN)) => {}
+    /// It must have been read.
+    pub fn add(&mut self, session: &Session, books: &mut Books, given: &Given, sample: &Sample) {
+        match sample.readings.get() {
+            Some(Ok(readings)) => self.write(session, books, given, sample, readings),
+            Some(Err(Error::SHUT_DOWN)) | None => {}
             Some(Err(_)) => books.unwritten.add_loss(LossCause::DeviceLost, 1),
         }
-        true
     }
 
     fn write(
@@ -74,30 +61,19 @@ impl Samples {
         session: &Session,
         books: &mut Books,
         given: &Given,
-        context: &Context,
         sample: &Sample,
-    ) -> Result<(), Error> {
-        let (driver, extras) = (&context.runtime.driver, context.device.extras);
-        let reading_ns = sample.pair.reading_ns(driver)?;
-        let nodes =
-            sample.twin.as_ref().map(|run| run.read().map(|nodes| (nodes, run.probability)));
-        let nodes = nodes.transpose()?;
-
-        let with = self.0.entry(context.record.id).or_insert_with(|| Instruments {
+        readings: &sample::Readings,
+    ) {
+        let (extras, reading_ns, start_ns) =
+            (sample.context.device.extras, readings.pair_ns, readings.start_ns);
+        let with = self.0.entry(sample.context.record.id).or_insert_with(|| Instruments {
             clock: GpuClock::new(1.0, u64::BITS),
-            anchor: None,
             empty_pairs: Readings::default(),
         });
-        if sample.calibrated {
-            with.empty_pairs.add(sample.pair.calibration_ns(driver)?);
-        }
-        let after = |(pair, ns): (Pair, f64)| Ok(ns + sample.pair.start_after_ns(driver, &pair)?);
-        let start_ns = with.anchor.map_or(Ok(0.0), after)?;
-        with.anchor.replace((sample.pair, start_ns)).inspect(|(pair, _)| context.give_back(*pair));
+        readings.empty_pair_ns.into_iter().for_each(|ns| with.empty_pairs.add(ns));
         let longest_ns = samples::longest_possible_ns(sample.submitted, session.now());
         if !(0.0..longest_ns).contains(&reading_ns) {
-            books.unwritten.add_loss(LossCause::BadTimestamps, 1);
-            return Ok(());
+            return books.unwritten.add_loss(LossCause::BadTimestamps, 1);
         }
         let latest = session.now().since(Nanos(reading_ns as u64));
         let (origin, _) = with.clock.place(Ticks(start_ns as i64 as u64), sample.submitted, latest);
@@ -113,19 +89,16 @@ impl Samples {
         let read = Read {
             given,
             sample,
-            extras,
+            host_cost: Nanos(sample.host_cost.0 + readings.host_cost.0),
             reading_ns,
             origin,
             empty_pair_ns: empty.cost_ns,
             cost_ns: cost.cost_ns,
         };
-        match (&given.what, nodes) {
-            (What::Graph(plan), Some(nodes)) => {
-                read.write_twin(session, books, plan, place, &nodes)
-            }
+        match (&given.what, &readings.nodes) {
+            (What::Graph(plan), Some(nodes)) => read.write_twin(session, books, plan, place, nodes),
             _ => read.write_whole(session, books, place),
         }
-        Ok(())
     }
 }
 
@@ -175,7 +148,7 @@ impl Read<'_> {
         place: Place,
         (readings, probability): &(impl AsRef<[NodeReading]>, f32),
     ) {
-        let extras = self.extras;
+        let extras = self.sample.context.device.extras;
         let (segment, mut timed) = (&mut books.segment, Vec::new());
         let (mut marked_ns, mut longest_ns) = (0.0, 0.0f64);
         for (site, reading) in plan.nodes.iter().zip(readings.as_ref()) {
@@ -197,9 +170,9 @@ impl Read<'_> {
         let gpu_ns = GPU_COST_IN_PAIRS * self.empty_pair_ns + nodes_ns;
         rate.history.duration_ns.add(duration_ns.max(0.0));
         rate.history.cost_ns.add(gpu_ns);
-        rate.history.host_cost_ns.add(self.sample.host_cost.0 as f32);
+        rate.history.host_cost_ns.add(self.host_cost.0 as f32);
         session.sampler.charge_gpu(Nanos(gpu_ns as u64));
-        session.sampler.charge_host(self.sample.host_cost);
+        session.sampler.charge_host(self.host_cost);
     }
 }
 

@@ -13,7 +13,8 @@ use super::state::State;
 use super::twin::{Twin, TwinRun};
 use crate::stream::call::{Call, may_mark, select_unless_capturing};
 use crate::stream::context::{Context, StreamInfo};
-use crate::stream::log::{Entry, Marker};
+use crate::stream::log::Entry;
+use crate::stream::marker::Marker;
 use crate::stream::recorder::Recorder;
 use crate::stream::runtime::Runtime;
 use crate::stream::sample::{Approach, Method, Opened, Sample};
@@ -23,7 +24,7 @@ use crate::stream::tracing;
 const MAX_LAUNCH_NS_PER_NODE: u64 = 3000;
 
 struct Marked {
-    opened: Opened<'static>,
+    opened: Opened,
     /// With which the launch was drawn to be timed whole.
     probability: Option<f32>,
     twin: Option<(Arc<Twin>, f32)>,
@@ -75,7 +76,7 @@ impl Call<'_> {
                 let ends_frame = plan.ends_frame;
                 recorder.log.push(Entry::Graph(plan));
                 match sample {
-                    Some(sample) => recorder.log.push(Entry::Timed(Marker::Pair(sample))),
+                    Some(sample) => recorder.log_marker(Marker::Pair(sample.into())),
                     None => tracing::end_call(runtime, recorder),
                 }
                 if ends_frame {
@@ -190,11 +191,11 @@ fn prepare_twin(state: &mut State, stream: Stream, upkeep: &mut Nanos) -> Option
     prepared.map_err(|why| state.retire(why)).ok().map(|()| twin)
 }
 
-fn close(marked: Marked, state: &mut State, plan: &Plan, status: Status) -> Option<Box<Sample>> {
+fn close(marked: Marked, state: &mut State, plan: &Plan, status: Status) -> Option<Sample> {
     let Marked { opened, probability, twin, upkeep } = marked;
     // The GPU could have started while the launch was still being made.
     let delay = opened.gated_for().min(Nanos(plan.commands * MAX_LAUNCH_NS_PER_NODE));
-    let mut sample = Box::new(opened.close(status, &state.backoff)?);
+    let mut sample = opened.close(status, &state.backoff)?;
     (sample.probability, sample.host_cost.0) =
         (probability, sample.host_cost.0 + delay.0 + upkeep.0);
     sample.twin = twin.map(|(twin, chance)| Arc::new(TwinRun::new(twin, sample.pair, chance)));

@@ -9,7 +9,8 @@ use gputime_trace::{HostCall, Kind, Nanos};
 use super::queues::{KnownQueue, Profiling, SwitchedOn};
 use super::{RUNTIME, Runtime, TimedEvent, enter};
 use crate::arguments::slice_of;
-use crate::stream::log::{Entry, Marker};
+use crate::stream::log::Entry;
+use crate::stream::marker::Marker;
 use crate::stream::quick::{Hit, Local, pair};
 use crate::stream::recorder::Recorder;
 use crate::stream::runtime::may_be_capturing;
@@ -20,7 +21,7 @@ use crate::stream::sites::{Size, StreamSite, WorkSizes};
 const EVENT_COSTS: [Nanos; 2] = [Nanos(4800), Nanos(8000)];
 
 /// What it costs to share an event that the program is having timed anyway.
-const SHARING_COSTS: [Nanos; 2] = [Nanos(0), Nanos(1000)];
+const SHARING_COSTS: [Nanos; 2] = [Nanos(0), Nanos(500)];
 
 #[derive(Clone, Copy)]
 pub enum Command {
@@ -193,9 +194,7 @@ impl Enqueue<'_> {
             // SAFETY: the driver has just written the event there.
             let event =
                 probability.and_then(|p| self.hold(runtime, queue, command, unsafe { *place }, p));
-            event
-                .into_iter()
-                .for_each(|event| recorder.log.push(Entry::Timed(Marker::Event(event))));
+            event.into_iter().for_each(|event| recorder.log_marker(Marker::Event(event.into())));
             if blocks {
                 recorder.note_host_time(HostCall::Copy, time);
                 after_blocking(recorder, queue)
@@ -254,10 +253,10 @@ impl Enqueue<'_> {
         command: Command,
         event: Event,
         probability: f32,
-    ) -> Option<Box<TimedEvent>> {
-        let shared = (!self.event.is_null()).then_some(&runtime.shared_events);
-        let mut timed = Box::new(TimedEvent::new(queue.driver, event, shared)?);
-        let is_timed_anyway = shared.is_some() && queue.profiling == Profiling::AsAsked;
+    ) -> Option<TimedEvent> {
+        let is_shared = !self.event.is_null();
+        let mut timed = TimedEvent::new(runtime, queue.driver, event, is_shared)?;
+        let is_timed_anyway = is_shared && queue.profiling == Profiling::AsAsked;
         [timed.gpu_cost, timed.host_cost] =
             if is_timed_anyway { SHARING_COSTS } else { EVENT_COSTS };
         timed.probability = probability;

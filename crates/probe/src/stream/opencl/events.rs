@@ -1,16 +1,18 @@
 //! The events that we hold, and what the program may learn of its own.
 
 use std::ffi::c_void;
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
 
 use gputime_measure::opencl::*;
 use gputime_measure::stream::Status;
 use gputime_measure::sync::Mutex;
 use gputime_trace::Nanos;
 use rustc_hash::FxHashSet;
-use std::sync::atomic::Ordering::Relaxed;
 
-use super::{RUNTIME, enter};
+use super::{RUNTIME, Runtime, enter};
 use crate::os::hook::{Caught, Hook, catching, hook, hook_table};
+use crate::stream::marker::{Readable, Reader};
 use crate::stream::sites::WorkSizes;
 use crate::stream::thread;
 
@@ -18,10 +20,12 @@ use crate::stream::thread;
 #[derive(Default)]
 pub struct Shared(Mutex<FxHashSet<Event>>);
 
-/// A timed command's event, for the collector to read.
+/// A timed command's event, which is let go once it has been read.
 pub struct TimedEvent {
-    marker: Option<Marker<'static>>,
-    shared: Option<&'static Shared>,
+    runtime: &'static Runtime,
+    marker: Mutex<Option<Marker<'static>>>,
+    /// With what reading it cost the program.
+    pub reading: OnceLock<(Reading, Nanos)>,
     pub probability: f32,
     pub sizes: WorkSizes,
     pub gpu_cost: Nanos,
@@ -29,33 +33,45 @@ pub struct TimedEvent {
 }
 
 impl TimedEvent {
-    /// With `shared`, the event is the program's too.
+    /// With `is_shared`, the event is the program's too.
     pub fn new(
+        runtime: &'static Runtime,
         driver: &'static Driver,
         event: Event,
-        shared: Option<&'static Shared>,
+        is_shared: bool,
     ) -> Option<Self> {
-        let marker = match shared {
-            Some(_) => Marker::share(driver, event)?,
-            None => Marker::own(driver, event),
-        };
-        shared.inspect(|shared| _ = shared.0.lock().insert(event));
-        let (sizes, gpu_cost, host_cost) = Default::default();
-        Some(Self { marker: Some(marker), shared, probability: 1.0, sizes, gpu_cost, host_cost })
-    }
-
-    pub fn read(&self) -> Reading {
-        self.marker.as_ref().map_or(Reading::Absent, Marker::read)
+        let marker =
+            if is_shared { Marker::share(driver, event)? } else { Marker::own(driver, event) };
+        runtime.shared_events.0.lock().extend(is_shared.then_some(event));
+        let (reading, sizes, gpu_cost, host_cost) = Default::default();
+        Some(Self {
+            runtime,
+            marker: Mutex::new(Some(marker)),
+            reading,
+            probability: 1.0,
+            sizes,
+            gpu_cost,
+            host_cost,
+        })
     }
 }
 
-impl Drop for TimedEvent {
-    fn drop(&mut self) {
-        if let Some((shared, marker)) = self.shared.zip(self.marker.take()) {
-            let mut events = shared.0.lock();
-            events.remove(&marker.event);
-            drop(marker);
+impl Readable for TimedEvent {
+    fn try_read(&self, reader: Reader) -> bool {
+        let (began, mut marker) = (self.runtime.session.now(), self.marker.lock());
+        if let Some((reading, marker)) =
+            marker.as_ref().and_then(Marker::read).and_then(|it| Some((it, marker.take()?)))
+        {
+            let mut shared = self.runtime.shared_events.0.lock();
+            shared.remove(&marker.event);
+            drop((marker, shared));
+            let _ = self.reading.set((reading, reader.cost(self.runtime.session, began)));
         }
+        self.is_read()
+    }
+
+    fn is_read(&self) -> bool {
+        self.reading.get().is_some()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use gputime_measure::opencl::{Device as Handle, DeviceInfo, Driver, Queue};
+use gputime_measure::opencl::{Device as Handle, DeviceInfo, Driver, FALSE_CLOCK, Queue};
 use gputime_measure::sync::Mutex;
 use gputime_trace as trace;
 use gputime_trace::{Api, DeviceId, QueueId, QueueTraits};
@@ -115,7 +115,7 @@ impl Device {
 impl QueueRow {
     pub fn untimed(&self) -> Option<&'static str> {
         if self.device.has_false_clock() {
-            Some("this driver's events do not tell the true time")
+            Some(FALSE_CLOCK)
         } else {
             (!self.can_profile).then_some("profiling could not be switched on for it")
         }
