@@ -48,6 +48,8 @@ impl Stack {
             return Some(program);
         }
         let prefix = locate::existing(Tools::Mesa.folder())?;
+        // Versions of Mesa that share a cache resize its index under each other, and crash.
+        let program = program.env("MESA_SHADER_CACHE_DIR", prefix.join("cache"));
         let program = program.env("LD_LIBRARY_PATH", prefix.join("lib"));
         Some(program.env("__EGL_VENDOR_LIBRARY_DIRS", prefix.join("share/glvnd/egl_vendor.d")))
     }

@@ -45,6 +45,8 @@ impl Driver {
         let libraries = self.prefix().join("lib");
         if self == Self::Current {
             variables.push(("LD_LIBRARY_PATH", prepended("LD_LIBRARY_PATH", &libraries)));
+            // Versions of Mesa that share a cache resize its index under each other, and crash.
+            variables.push(("MESA_SHADER_CACHE_DIR", self.prefix().join("cache").into()));
         }
         Some(variables)
     }

@@ -58,7 +58,9 @@ fn doctor_says_why_a_queue_cannot_be_timed() {
 #[test]
 fn doctor_says_how_to_get_a_driver() {
     let Some(doctor) = doctor(Driver::chosen()) else { return };
-    let doctor = doctor.env("VK_DRIVER_FILES", "/dev/null/none.json").may_fail();
+    let lists = ["VK_DRIVER_FILES", "OCL_ICD_VENDORS", "__EGL_VENDOR_LIBRARY_FILENAMES"];
+    let doctor =
+        lists.iter().fold(doctor, |it, name| it.env(name, "/dev/null/none.json")).may_fail();
     let Some(output) = doctor.bare() else { return };
     assert_eq!(output.status.code(), Some(2), "{output}");
     assert!(

@@ -84,7 +84,7 @@ fn an_empty_window_is_explained() {
     let dir = tempfile::tempdir().unwrap();
     let said = run(gputime(dir.path()).args(OUTER).arg("true")).stderr;
     assert!(said.contains("before frame 3") && said.contains("named 'step*'"), "{said}");
-    for bad in [["--count", "0"], ["--start", "-1"], ["--frame-marker", ""], ["--api", "gl"]] {
+    for bad in [["--count", "0"], ["--start", "-1"], ["--frame-marker", ""], ["--api", "metal"]] {
         assert_eq!(run(gputime(dir.path()).arg("record").args(bad).arg("true")).code, Some(125));
     }
 }
