@@ -80,6 +80,7 @@ impl Collector {
 
     pub fn run(&self, session: &Session) {
         crate::stream::thread::ignore_this_thread();
+        crate::gl::witness_offset();
         let mut planner = Planner::default();
         let (mut last_plan, mut next_write) = (session.now(), Instant::now());
         loop {

@@ -79,7 +79,9 @@ impl QueueLedger {
 
     /// The part of our time on the host that delays this queue. Until we know, all of it.
     pub fn exposure(&self) -> f32 {
-        self.instruments.starved.get().unwrap_or(1.0)
+        // OpenGL's drivers hold work back, so a batch that starts late shows no backlog.
+        let is_known = self.queue.device.style == Style::Explicit;
+        self.instruments.starved.get().filter(|_| is_known).unwrap_or(1.0)
     }
 
     /// The submissions whose markers have not been read.

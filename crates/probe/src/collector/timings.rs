@@ -186,11 +186,7 @@ impl Finished<'_> {
         measured.retain(|one| held_wait.next() == Some(false) && (is_drawn || one.role.is_some()));
         let latest = self.seen.since(Nanos(span_ns as u64));
         let origin = with.clock.place(self.readings[first], self.submission.submitted, latest);
-        let starved = match self.bracket.readback.flushed(first) {
-            Some(at) => !(LAUNCH_LATENCY.0 as f64..longest_ns)
-                .contains(&with.clock.elapsed_ns(at, self.readings[first])),
-            None => origin.0.since(self.submission.submitted) < LAUNCH_LATENCY,
-        };
+        let starved = origin.0.since(self.submission.submitted) < LAUNCH_LATENCY;
         with.starved.add(f32::from(u8::from(starved)));
         self.write_samples(segment, measured, origin);
         spoilt

@@ -29,7 +29,7 @@ pub const UNIT: u64 = 256;
 const STALE: Nanos = Nanos(40_000_000);
 
 /// What the hooks add to any command, to one that takes the long way, and to a batch.
-const NS_PER_COMMAND: u64 = 1;
+const NS_PER_COMMAND: u64 = 2;
 const NS_PER_SLOW_COMMAND: u64 = 300;
 const NS_PER_BATCH: u64 = 1000;
 

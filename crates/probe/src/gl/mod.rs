@@ -29,6 +29,7 @@ use crate::stream::thread::Inside;
 use batch::Batch;
 use context::Context;
 pub use contexts::{Current, before_exit};
+pub use quick::witness_offset;
 
 /// Python's wheels put a hash after the name. Vendors' libraries have an underscore there.
 pub static LIBRARY: Library = Library::new(

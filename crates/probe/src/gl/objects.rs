@@ -24,7 +24,7 @@ const PIPELINE: [u32; 2] = [0x82E4, 0x8A4F];
 const MAX_NAME_BYTES: usize = 1024;
 
 hook_table! { HOOKS, catching, |call|
-    glUseProgram | glUseProgramObjectARB (program: u32) => (call.pass)(), unless quick::use_program(program);
+    glUseProgram | glUseProgramObjectARB (program: u32) => (quick::use_program(program), (call.pass)()).1, unless quick::try_use_program(program);
     glCreateProgram | glCreateProgramObjectARB () -> u32
         => then(call.pass, |context, program| context.programs.share.created(program, Vec::new()));
     glDeleteProgram (program: u32) => then(call.pass, |context, ()| context.programs.share.deleted(program));

@@ -4,6 +4,7 @@ pub mod elf;
 mod fork_local;
 pub mod hook;
 pub mod interpose;
+mod thread_offset;
 
 use std::ffi::{CStr, c_void};
 use std::fs::{File, OpenOptions};
@@ -15,6 +16,7 @@ use std::{io, mem, ptr, thread};
 
 pub use fork_local::ForkLocal;
 use gputime_trace::ThreadId;
+pub use thread_offset::ThreadOffset;
 
 pub fn host_name() -> String {
     let mut name = [0u8; 256];

@@ -23,6 +23,8 @@ thread_local! {
     static LOCAL: Local = const { Local { state: Cell::new(ptr::null_mut()), quick: quick::Local::new() } };
 }
 
+static OFFSET: os::ThreadOffset<Local> = os::ThreadOffset::new();
+
 static FREE_STATE: os::AtThreadExit = os::AtThreadExit::new(free_state);
 
 #[repr(align(32))]
@@ -51,8 +53,9 @@ extern "C" fn free_state(_: *mut c_void) {
     }
 }
 
-/// Hooks will pass all of this thread's calls straight on.
+/// For the collector's thread. Hooks will pass all of its calls straight on.
 pub fn ignore_this_thread() {
+    OFFSET.witness(local());
     local().state.set(BUSY);
 }
 
@@ -85,14 +88,15 @@ pub struct Inside(NonNull<State>, &'static Local);
 
 impl Inside {
     pub fn enter() -> Option<Self> {
+        OFFSET.confirm(local());
         let state = local().state.replace(BUSY);
         (state != BUSY).then(|| Self(NonNull::new(state).unwrap_or_else(first), local()))
     }
 
-    /// As [`Self::enter`], if the thread has its state already.
+    /// As [`Self::enter`], if the thread has its state already and that is quick to reach.
     #[inline(always)]
     pub fn enter_if_known() -> Option<Self> {
-        let local = local();
+        let local = OFFSET.get()?;
         let state = NonNull::new(local.state.get()).filter(|state| state.as_ptr() != BUSY)?;
         local.state.set(BUSY);
         Some(Self(state, local))

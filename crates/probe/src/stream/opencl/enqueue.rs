@@ -1,13 +1,11 @@
 //! Counts a command, and now and then times it by its event.
 
-use std::ptr;
-
 use gputime_measure::opencl::{Event, Image, Kernel, Queue};
 use gputime_measure::stream::{Status, volume};
 use gputime_trace::{HostCall, Kind, Nanos};
 
 use super::queues::{KnownQueue, Profiling, SwitchedOn};
-use super::{RUNTIME, Runtime, TimedEvent, enter};
+use super::{RUNTIME, Runtime, TimedEvent, enter, unique};
 use crate::arguments::slice_of;
 use crate::stream::log::Entry;
 use crate::stream::marker::Marker;
@@ -113,55 +111,40 @@ impl Enqueue<'_> {
     /// For a call that waits for its command unless `blocks` is zero.
     #[inline(always)]
     pub fn blocking(self, queue: Queue, blocks: u32, command: Command) -> Status {
-        let mut known = None;
-        let key = |local: &Local| {
-            let runtime = RUNTIME.get()?;
-            let (_, queue) = *known.insert((runtime, runtime.queues.get(queue)?));
-            self.key(runtime, local, queue, command)
+        let Some(mut hit) =
+            Hit::find(|local| self.key(local, queue, command)).filter(Hit::is_untimed)
+        else {
+            // A copy, so that the quick path can keep the command in registers.
+            return self.submit(queue, std::hint::black_box(command), blocks != 0);
         };
-        if let Some((mut hit, (runtime, queue))) = Hit::find(key).filter(Hit::is_untimed).zip(known)
-        {
-            let count = hit.counter();
-            let pass = || {
-                let status = (self.pass)(self.event);
-                if status == 0 {
-                    count();
-                }
-                status
-            };
-            return match blocks {
-                0 => pass(),
-                _ => hit.inside.time_call(
-                    runtime.session,
-                    HostCall::Copy,
-                    pass,
-                    |status, recorder| {
-                        (status == 0).then(|| after_blocking(recorder, queue)).flatten()
-                    },
-                ),
-            };
-        }
-        self.submit(queue, std::hint::black_box(command), blocks != 0)
+        let count = hit.counter();
+        let pass = || {
+            let status = (self.pass)(self.event);
+            if status == 0 {
+                count();
+            }
+            status
+        };
+        let Some(runtime) = (blocks != 0).then(|| RUNTIME.get()).flatten() else { return pass() };
+        hit.inside.time_call(runtime.session, HostCall::Copy, pass, |status, recorder| {
+            after_blocking(recorder, runtime.queues.get(queue).filter(|_| status == 0)?)
+        })
     }
 
     #[inline(always)]
-    fn key(
-        self,
-        runtime: &Runtime,
-        local: &Local,
-        queue: &KnownQueue,
-        command: Command,
-    ) -> Option<u64> {
-        let (operation, what) = match command {
-            Command::Kernel(kernel, WorkSizes { global: [x, y, z], local: [i, j, k] }) => (
-                ptr::from_ref(runtime.known_kernel(kernel)?).addr(),
-                [x, y, z, pair(i, j), k.into()],
-            ),
-            _ => {
-                (self.name.as_ptr().addr(), [command.bytes(queue), self.name.len() as u64, 0, 0, 0])
+    fn key(self, local: &Local, queue: Queue, command: Command) -> Option<u64> {
+        let name = self.name.as_ptr().addr() as u64;
+        let (subject, what) = match command {
+            Command::Kernel(kernel, WorkSizes { global: [x, y, z], local: [i, j, k] }) => {
+                (unique(kernel.0), [x, y, z, pair(i, j), k.into()])
             }
+            Command::Fixed { bytes, .. } => (name, [bytes, self.name.len() as u64, 0, 0, 0]),
+            Command::Image { .. } => (
+                name,
+                [command.bytes(RUNTIME.get()?.queues.get(queue)?), self.name.len() as u64, 0, 0, 0],
+            ),
         };
-        Some(local.key_of([ptr::from_ref(queue.row).addr() as u64, operation as u64], what))
+        Some(local.key_of([unique(queue.0), subject], what))
     }
 
     #[cold]
@@ -224,7 +207,7 @@ impl Enqueue<'_> {
         let bytes = command.bytes(queue);
         let site = match command {
             Command::Kernel(kernel, sizes) => runtime.sites.sized(
-                *runtime.kernel(queue.driver, kernel)?,
+                runtime.kernel(queue.driver, kernel)?,
                 Size::Work(sizes),
                 || None,
             ),
@@ -232,7 +215,7 @@ impl Enqueue<'_> {
                 runtime.sites.site_named(kind, self.name.as_bytes(), Size::Bytes(bytes))
             }
         };
-        let key = self.key(runtime, local, queue, command).filter(|_| !site.operation.ends_frame);
+        let key = self.key(local, handle, command).filter(|_| !site.operation.ends_frame);
         let may_time = recorder.in_window && !session.is_exiting() && queue.row.untimed().is_none();
         let timed = recorder.draw(key, &site.site.rate).filter(|_| may_time).and_then(|draw| {
             let switched = match queue.profiling {

@@ -7,17 +7,18 @@ mod objects;
 mod queues;
 mod rows;
 
-use std::ptr::NonNull;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU16};
 
 use gputime_measure::opencl::{Driver, Kernel};
 use gputime_measure::sync::Mutex;
 use gputime_trace::{Api, Kind};
 use rustc_hash::FxHashMap;
 
+use super::recorder::{self, Handles};
 use super::sites::{Operation, Sites};
 use super::thread::Inside;
-use crate::handle_map::HandleMap;
+
 use crate::os::interpose::Library;
 use crate::per_session::PerSession;
 use crate::session::Session;
@@ -40,14 +41,33 @@ pub static LIBRARY: Library = Library::new(
 
 static RUNTIME: PerSession<Runtime> = PerSession::new(Api::OpenCl);
 
+/// How often handles of each hash have been given to new queues and kernels.
+static REUSES: [AtomicU16; 256] = [const { AtomicU16::new(0) }; 256];
+
+#[inline(always)]
+fn reuses(handle: usize) -> &'static AtomicU16 {
+    &REUSES[handle.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 56]
+}
+
+/// Tells the object that has a handle from those that had it before.
+#[inline(always)]
+fn unique(handle: usize) -> u64 {
+    handle as u64 ^ u64::from(reuses(handle).load(Relaxed)) << 48
+}
+
+/// Before a count wraps, threads drop the counters that they made with it.
+fn note_reuse(handle: usize) {
+    if reuses(handle).fetch_add(1, Relaxed).is_multiple_of(1 << 15) {
+        recorder::forget(Handles::Kernels);
+    }
+}
+
 pub struct Runtime {
     session: &'static Session,
     sites: Sites,
     queues: queues::Queues,
     rows: rows::Rows,
-    kernels: Box<HandleMap<Operation>>,
-    /// By name. It is held while `kernels` is changed.
-    operations: Mutex<FxHashMap<String, &'static Operation>>,
+    kernels: Mutex<FxHashMap<Kernel, Operation>>,
     /// By the address of each function through which the program has reached us.
     drivers: Mutex<FxHashMap<usize, &'static Driver>>,
     shared_events: events::Shared,
@@ -71,8 +91,7 @@ impl Runtime {
             sites: Sites::new(session, Api::OpenCl),
             queues: queues::Queues::new(),
             rows: rows::Rows::default(),
-            kernels: HandleMap::boxed(),
-            operations: Mutex::default(),
+            kernels: Mutex::default(),
             drivers: Mutex::default(),
             shared_events: events::Shared::default(),
             has_context_callback: AtomicBool::new(false),
@@ -90,27 +109,19 @@ impl Runtime {
         Some(self.drivers.lock().entry(function).or_insert_with(|| Box::leak(Box::new(driver))))
     }
 
-    #[inline(always)]
-    fn known_kernel(&self, kernel: Kernel) -> Option<&'static Operation> {
-        // SAFETY: operations are leaked.
-        self.kernels.get(kernel.0 as u64).map(|operation| unsafe { operation.as_ref() })
-    }
-
-    fn kernel(&self, driver: &Driver, kernel: Kernel) -> Option<&'static Operation> {
-        self.known_kernel(kernel).or_else(|| {
-            let name = driver.kernel_name(kernel)?;
-            let mut operations = self.operations.lock();
-            let operation = *operations.entry(name).or_insert_with_key(|name| {
-                Box::leak(Box::new(self.sites.operation(Kind::Dispatch, name.as_bytes(), None)))
-            });
-            self.kernels.insert(kernel.0 as u64, NonNull::from(operation));
-            Some(operation)
-        })
+    fn kernel(&self, driver: &Driver, kernel: Kernel) -> Option<Operation> {
+        if let Some(&known) = self.kernels.lock().get(&kernel) {
+            return Some(known);
+        }
+        let operation =
+            self.sites.operation(Kind::Dispatch, driver.kernel_name(kernel)?.as_bytes(), None);
+        Some(*self.kernels.lock().entry(kernel).or_insert(operation))
     }
 
     /// The handle may have been another kernel's.
     fn created_kernel(&self, kernel: Kernel) {
-        let _changing = self.operations.lock();
-        self.kernels.remove(kernel.0 as u64);
+        if self.kernels.lock().remove(&kernel).is_some() {
+            note_reuse(kernel.0);
+        }
     }
 }

@@ -11,7 +11,7 @@ use gputime_measure::stream::Status;
 use gputime_measure::sync::Mutex;
 
 use super::rows::{Manner, QueueRow};
-use super::{Runtime, enter};
+use super::{Runtime, enter, note_reuse};
 use crate::handle_map::HandleMap;
 use crate::os::hook::{Caught, Hook, catching, hook, hook_table};
 
@@ -117,6 +117,7 @@ impl Runtime {
         self.queues.any_hidden.fetch_or(profiling != Profiling::AsAsked, Relaxed);
         let known = KnownQueue { driver, row, profiling, asked, switched: false.into() };
         let _changing = self.queues.changing.lock();
+        note_reuse(handle.0);
         self.queues.by_handle.insert(handle.0 as u64, NonNull::from(Box::leak(Box::new(known))))
     }
 }
