@@ -84,3 +84,10 @@ fn programs_from_spirv_are_told_apart() {
         }
     });
 }
+
+#[test]
+fn a_label_that_never_repeats_makes_few_rows() {
+    scenario("relabelled").check(|run| {
+        assert_eq!((run.rows.count("draw"), run.rows.rows_of_kind("draw").count()), (1000, 17));
+    });
+}

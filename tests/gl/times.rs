@@ -43,3 +43,25 @@ fn of_dispatches() {
 fn on_the_path_for_desktop_gpus() {
     is_true("draw", &[Stack::Zink], &[Way::ImmediateCommand]);
 }
+
+fn on_llvmpipe(name: &str, ways: &'static [Way]) -> Scenario {
+    Scenario::new(include_str!("c/times.c"), name).on(&[Stack::Llvmpipe]).in_ways(ways)
+}
+
+#[test]
+fn draws_shorter_than_a_flush_get_no_time() {
+    on_llvmpipe("trifles", &[Way::Sample]).check(|run| {
+        let (json, row) = (&run.rows.json, run.rows.rows_of_kind("draw").next().unwrap());
+        assert_eq!((row.count, row.total_ns, row.median_ns), (40_000, None, None), "{json:#}");
+        assert_eq!(json["untimed_short_commands"], 40_000);
+        assert!(json["devices"][0]["verdict"]["bound"] != "gpu", "{json:#}");
+    });
+}
+
+#[test]
+fn the_program_s_time_inside_glbegin_is_not_the_gpu_s() {
+    on_llvmpipe("slow_vertices", &[Way::Command]).check(|run| {
+        let row = run.rows.rows_of_kind("draw").next().unwrap();
+        assert_eq!((row.count, row.total_ns, run.noticed("untimed")), (5, None, 5));
+    });
+}

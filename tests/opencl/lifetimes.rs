@@ -1,5 +1,7 @@
 //! Kernels, queues, contexts and processes that come and go.
 
+use gputime_trace::Record;
+
 use super::run::{Case, RESULT};
 
 fn scenario(name: &str) -> Case {
@@ -53,5 +55,15 @@ fn exit_does_not_wait_for_unfinished_work() {
         assert!(run.report.row("fold").timed > 0);
         assert_eq!(run.report.row("add").timed, 0);
         assert_eq!(run.list("processes")[0]["ended"], true);
+    });
+}
+
+#[test]
+fn kernels_of_one_name_in_two_programs_are_sampled_apart() {
+    scenario("namesakes").check(|run| {
+        run.expect_counts(&[("fold", 5001), RESULT]);
+        let is_kernel = |record: &Record| matches!(record, Record::Launch(_));
+        assert_eq!(run.profile.records().into_iter().filter(is_kernel).count(), 2);
+        assert!(run.report.row("fold").total_ns > Some(100_000.0), "{:#}", run.report.json);
     });
 }

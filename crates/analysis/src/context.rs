@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use gputime_trace::{Api, Kind, ProgramId, QueueId, Site, SiteId, SizeClass};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::estimate::{Guess, Pool, Stratum, Total};
 use crate::scan::{Catalog, Container, PassShape, Role, Scan};
@@ -12,6 +12,8 @@ use crate::scan::{Catalog, Container, PassShape, Role, Scan};
 pub struct Context {
     guess: Option<Guess>,
     factor: f64,
+    /// Its samples say nothing of its other commands.
+    pub is_unresolved: bool,
     /// Both are for each command.
     pub hidden_ns: f64,
     pub suspected_ns: f64,
@@ -21,13 +23,24 @@ impl Context {
     /// One for each series.
     pub fn all(scan: &Scan) -> Vec<Self> {
         let series = &scan.tally.series;
-        let mut busy = FxHashMap::<QueueId, Total>::default();
-        let guesses = guesses(scan);
-        for ((role, series), &guess) in series.iter().zip(&guesses) {
+        let (mut busy, unresolved) = (FxHashMap::<QueueId, Total>::default(), unresolved(scan));
+        let context = |((role, _), guess)| {
+            let is_unresolved = match role {
+                Role::Commands { site, queue, .. }
+                | Role::Direct { site, queue }
+                | Role::Lifetime(Container { queue, .. }, Some(site)) => {
+                    unresolved.contains(&(site, queue))
+                }
+                _ => false,
+            };
+            Self { guess, factor: 1.0, is_unresolved, hidden_ns: 0.0, suspected_ns: 0.0 }
+        };
+        let mut contexts: Vec<_> = series.iter().zip(guesses(scan)).map(context).collect();
+        for ((role, series), context) in series.iter().zip(&contexts) {
             if let Role::Container(Container { queue, pass: None, .. })
             | Role::Direct { queue, .. } = role
             {
-                busy.entry(queue).or_default().merge(&series.stratum.total(guess));
+                busy.entry(queue).or_default().merge(&context.total(&series.stratum));
             }
         }
         let factor = |role| match role {
@@ -38,24 +51,45 @@ impl Context {
             }
             _ => None,
         };
-        let pairs = series.iter().zip(guesses);
-        pairs
-            .map(|((role, _), guess)| Self {
-                guess,
-                factor: factor(role).unwrap_or(1.0),
-                hidden_ns: 0.0,
-                suspected_ns: 0.0,
-            })
-            .collect()
+        for ((role, _), context) in series.iter().zip(&mut contexts) {
+            context.factor = factor(role).unwrap_or(1.0);
+        }
+        contexts
     }
 
     /// Of the series, or of a part of it.
     pub fn total(&self, stratum: &Stratum) -> Total {
+        if self.is_unresolved {
+            return Total::unknown(stratum.count());
+        }
         let mut total = stratum.total(self.guess).scaled(self.factor);
         [total.hidden_ns, total.suspected_ns] =
             [self.hidden_ns, self.suspected_ns].map(|each| each * stratum.count() as f64);
         total
     }
+}
+
+/// A software driver of OpenGL is flushed round each timed command. Waking its threads can take
+/// this long, or twice what it does for an empty pair, and the other commands do not pay that.
+const LEAST_FLUSHED_NS: f64 = 100_000.0;
+
+/// If no more of a total than this fits in the run, its samples are not like the other commands.
+const LEAST_FITTING: f64 = 0.5;
+
+/// The sites that are too short for such samples to stand for others.
+fn unresolved(scan: &Scan) -> FxHashSet<(SiteId, QueueId)> {
+    let sites = scan.tally.series.iter().filter_map(|(role, series)| {
+        let Role::Direct { site, queue } = role else { return None };
+        let marker_ns = scan.queues.values[scan.queues.find(queue)?].marker_ns()?;
+        let (timed, median_ns) = (series.stratum.timed(), series.histogram.quantile(0.5));
+        // A lone sample is a first run, which compiles the shaders.
+        let is_short = timed < 2
+            || median_ns < Some(LEAST_FLUSHED_NS.max(2.0 * marker_ns))
+            || series.stratum.total(None).factor_to_fit(scan.busy_limit_ns(queue)) < LEAST_FITTING;
+        (!scan.catalog.is_stream(queue) && is_short && (1..series.stratum.count()).contains(&timed))
+            .then_some((site, queue))
+    });
+    sites.collect()
 }
 
 /// Series that may lend each other a mean.

@@ -46,6 +46,7 @@ pub struct Partial {
     pub gpus: Vec<Gpu>,
     pub busy: Total,
     pub busy_work: Work,
+    pub short_commands: u64,
     pub busy_limit_ns: f64,
     pub attributed_ns: f64,
     pub run_alone_ns: f64,
@@ -82,6 +83,7 @@ impl Partial {
         self.modes.extend(other.modes);
         self.unended |= other.unended;
         add(&mut self.work, other.work);
+        add(&mut self.short_commands, other.short_commands);
         add(&mut self.draws, other.draws);
         self.busy.merge(&other.busy);
         self.busy_work.merge(other.busy_work);
@@ -142,6 +144,7 @@ impl Partial {
             busy.map(|busy| whole_ns(busy.high_ns.min(self.busy_limit_ns).max(busy.total_ns)));
         report.untimed_submissions = self.busy.left_out;
         report.untimed_commands = self.busy_work.untimed_commands;
+        report.untimed_short_commands = self.short_commands;
         report.untimed_small_transfers = self.busy_work.untimed_small_transfers;
         report.unattributed_ns = busy.map(|busy| whole_ns(busy.total_ns - self.attributed_ns));
         report.overlap = (self.attributed_ns > 0.0).then(|| self.run_alone_ns / self.attributed_ns);

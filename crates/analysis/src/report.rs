@@ -76,6 +76,8 @@ sparse! {
         /// The same for direct commands on streams, and those of them that are small transfers.
         untimed_commands: u64,
         untimed_small_transfers: u64,
+/// Those of them that a software driver of OpenGL cannot time, as they are too short.
+untimed_short_commands: u64,
         /// Busy time that is in no row's share: gaps, barriers and commands with no time.
         unattributed_ns: Option<u64>,
         /// Run-alone times, over the time of the passes and submissions that hold them.

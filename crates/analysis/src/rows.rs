@@ -28,6 +28,9 @@ pub struct Timed {
 impl Timed {
     pub fn add_time(&mut self, series: &Series, total: &Total) {
         self.total.merge(total);
+        if total.timed == 0 {
+            return;
+        }
         // Exact counts weigh strata better than their samples' weights do, but certain samples
         // stand only for themselves.
         let stands_for = if total.borrowed_ns > 0.0 { 0 } else { series.stratum.count() };
@@ -37,7 +40,7 @@ impl Timed {
             .waits
             .iter()
             .for_each(|waits| self.waits.get_or_insert_default().merge(waits, weight));
-        if total.is_below_resolution() && total.timed > 0 && !series.shows_readings {
+        if total.is_below_resolution() && !series.shows_readings {
             self.histogram.add(total.value_ns() / series.stratum.count().max(1) as f64, weight);
             self.below_resolution += weight;
         } else {

@@ -42,6 +42,10 @@ pub fn settle(mut scan: Scan, ended: bool) -> Partial {
             context.hidden_ns = shares.hidden_ns[index] / count;
             context.suspected_ns = shares.suspected_ns[index] / count;
         }
+        let short = scan.tally.series.iter().zip(&contexts).filter(|((role, _), context)| {
+            context.is_unresolved && matches!(role, Role::Direct { .. })
+        });
+        short.for_each(|((_, series), _)| add(&mut partial.short_commands, series.stratum.count()));
         let (contexts, totals) = (&contexts, totals(&contexts));
         let elapsed_ns = &shares.elapsed_ns;
         partial.rows =

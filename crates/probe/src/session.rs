@@ -155,7 +155,7 @@ impl Session {
         self.frame.load(Relaxed)
     }
 
-    /// A number for a device or queue.
+    /// A number for a device, a queue or the like.
     pub fn new_id(&self) -> u32 {
         self.next_id.fetch_add(1, Relaxed)
     }

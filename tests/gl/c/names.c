@@ -147,11 +147,27 @@ static void spirv(void) {
     show();
 }
 
+static void relabelled(void) {
+    start(CORE, 0);
+    GLuint only = program(0, 0);
+    glUseProgram(only);
+    for (int turn = 0; turn < 1000; turn++) {
+        char text[16];
+        snprintf(text, sizeof text, "object %d", turn);
+        label(GL_PROGRAM, only, text);
+        draw(1);
+    }
+    // The driver refuses this length, and we must not read that far either.
+    glPushDebugGroup(GL_DEBUG_SOURCE_APPLICATION, 0, 0x7FFFFFFF, "x");
+    show();
+}
+
 int main(int count, char **words) {
     SCENARIO(sources);
     SCENARIO(labels);
     SCENARIO(pipelines);
     SCENARIO(binaries);
     SCENARIO(spirv);
+    SCENARIO(relabelled);
     return 2;
 }

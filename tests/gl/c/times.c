@@ -39,7 +39,32 @@ static double alone_ns(GLuint program, int rounds) {
     return now_ns() - begun;
 }
 
+// Each frame has many draws that cost next to nothing, and the program mostly sleeps.
+static void trifles(void) {
+    start(CORE, 0);
+    GLuint tiny = program("tiny", 0);
+    for (int frame = 0; frame < 40; frame++) {
+        draw_with(tiny, 1000);
+        glFinish();
+        nanosleep(&(struct timespec){.tv_nsec = 10000000}, 0);
+    }
+}
+
+// The program's own time passes between the vertices.
+static void slow_vertices(void) {
+    start(COMPATIBILITY, 0);
+    for (int turn = 0; turn < 5; turn++) {
+        glBegin(GL_TRIANGLES);
+        nanosleep(&(struct timespec){.tv_nsec = 5000000}, 0);
+        for (int index = 0; index < 3; index++) glVertex2fv(&corners[2 * index]);
+        glEnd();
+    }
+    glFinish();
+}
+
 int main(int count, char **words) {
+    SCENARIO(trifles);
+    SCENARIO(slow_vertices);
     is_compute = !strcmp(words[1], "dispatch");
     start(CORE, 0);
     framebuffer(0, TARGET);

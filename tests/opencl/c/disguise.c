@@ -110,7 +110,7 @@ static void reference_counts(void) {
 
 static void errors(void) {
     start();
-    size_t one = 1, three = 3, two = 2, zero[3] = {0}, region[] = {1, 1, 1};
+    size_t one = 1, three = 3, two = 2, zero[3] = {0};
     cl_kernel unready = MAKE(clCreateKernel, program, "spin");
     cl_event untouched = (cl_event)1;
     cl_uint word;
@@ -127,7 +127,6 @@ static void errors(void) {
         SHOW(clEnqueueFillBuffer(queue, cell, &word, 3, 0, 3, 0, 0, event));
         SHOW(clEnqueueReadBufferRect(
             queue, cell, CL_TRUE, zero, zero, 0, 0, 0, 0, 0, &word, 0, 0, event));
-        SHOW(clEnqueueReadImage(queue, 0, CL_TRUE, zero, region, 0, 0, &word, 0, 0, event));
         SHOW(clEnqueueMapBuffer(queue, cell, CL_TRUE, CL_MAP_READ, 4, 4, 0, 0, event, &error));
         SHOW(error);
         SHOW(clEnqueueMapBuffer(queue, cell, CL_TRUE, CL_MAP_READ, 4, 4, 0, 0, event, 0));

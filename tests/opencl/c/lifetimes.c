@@ -123,5 +123,20 @@ static void unfinished(void) {
     CHECK(clFlush(queue));
 }
 
-SCENARIOS(reused_kernels, kernels_in_program, clones, queues, contexts, worker, workers, exec,
+// Another program has a long kernel under the name of a short one.
+static void namesakes(void) {
+    start();
+    const char *other = "kernel void fold(global uint *cell) {\n"
+                        "    uint x = *cell;\n"
+                        "    for (int i = 0; i < 500000; i++) x = x * x + 3;\n"
+                        "    *cell = x;\n"
+                        "}\n";
+    program = MAKE(clCreateProgramWithSource, context, 1, &other, 0);
+    CHECK(clBuildProgram(program, 0, 0, 0, 0, 0));
+    launch(fold, 5000);
+    launch(new_kernel("fold"), 1);
+    finish();
+}
+
+SCENARIOS(namesakes, reused_kernels, kernels_in_program, clones, queues, contexts, worker, workers, exec,
           unfinished)

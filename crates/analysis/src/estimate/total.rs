@@ -68,6 +68,10 @@ impl Total {
         }
     }
 
+    pub fn unknown(commands: u64) -> Self {
+        Self { left_out: commands, ..Self::default() }
+    }
+
     pub fn merge(&mut self, other: &Total) {
         self.timed += other.timed;
         self.left_out = self.left_out.saturating_add(other.left_out);

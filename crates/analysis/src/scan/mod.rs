@@ -40,6 +40,9 @@ pub struct QueueState {
 }
 
 impl QueueState {
+    pub fn marker_ns(&self) -> Option<f64> {
+        self.marker_costs[0].map(|cost| cost.cost_ns.into())
+    }
     /// The part of an estimate of its busy time that cannot be commands running together.
     pub fn sure_part(&self, busy_ns: f64) -> f64 {
         self.covered

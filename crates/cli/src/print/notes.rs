@@ -65,10 +65,20 @@ pub fn caveats(report: &Report, query: &Query, sheet: &mut Sheet) {
             counted(small, "transfer")
         ));
     }
-    if let left_out @ 1.. = unsampled.fold(0, u64::saturating_add).saturating_sub(small) {
-        let is_only_counted = report.queues.iter().all(|queue| queue.untimed.is_some());
+    let short = if query.filter.is_none() { report.untimed_short_commands } else { 0 };
+    if short > 0 {
+        notes.push(format!(
+            "no time for {}: this software driver must be flushed for a timestamp, which takes as long as they do; use a GPU, or --mode command",
+            counted(short, "short command")
+        ));
+    }
+    if let left_out @ 1.. =
+        unsampled.fold(0, u64::saturating_add).saturating_sub(small.saturating_add(short))
+    {
+        let is_explained = report.queues.iter().all(|queue| queue.untimed.is_some())
+            || report.notices.iter().any(|notice| notice.topic == "untimed" && !notice.minor);
         let remedy = match query.by[..] {
-            _ if !report.in_flight.is_empty() || is_only_counted => "",
+            _ if !report.in_flight.is_empty() || is_explained => "",
             [Dimension::Name] => "; run for longer, or raise --budget",
             _ => "; group by less, or raise --budget",
         };
@@ -77,7 +87,8 @@ pub fn caveats(report: &Report, query: &Query, sheet: &mut Sheet) {
             counted(left_out, "command")
         ));
     }
-    let commands = report.untimed_commands.saturating_sub(report.untimed_small_transfers);
+    let explained = report.untimed_small_transfers.saturating_add(report.untimed_short_commands);
+    let commands = report.untimed_commands.saturating_sub(explained);
     for (count, noun) in
         [(report.untimed_submissions, "untimed submission"), (commands, "untimed command")]
     {
@@ -100,6 +111,9 @@ pub fn caveats(report: &Report, query: &Query, sheet: &mut Sheet) {
     sheet.list("Untimed", 3, untimed);
     sheet.text += &missing_data(report);
     sheet.list("In flight", 3, report.in_flight.iter().map(in_flight));
+    if !report.in_flight.is_empty() {
+        sheet.more("(not seen to finish, though it may have)");
+    }
 }
 
 /// Of a kernel whose launches should be alike, but whose total comes from a few long ones.

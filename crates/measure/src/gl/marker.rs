@@ -46,11 +46,21 @@ impl Marker {
 struct Issued {
     query: u32,
     marker: Marker,
+    /// It is taken to read at least this.
+    not_before: Ticks,
 }
 
 impl Drop for Issued {
     fn drop(&mut self) {
         let _ = self.marker.0.set(None);
+    }
+}
+
+impl Driver {
+    fn now(&self) -> Option<Ticks> {
+        self.info
+            .tells_time
+            .then(|| Ticks(fetched(|now| self.calls.get_integer_64(TIMESTAMP, now))))
     }
 }
 
@@ -72,7 +82,7 @@ impl Markers {
         }
         let (query, marker) = (self.free.pop()?, Marker::default());
         driver.calls.query_counter(query, TIMESTAMP);
-        self.unflushed.push(Issued { query, marker: marker.clone() });
+        self.unflushed.push(Issued { query, marker: marker.clone(), not_before: Ticks(0) });
         Some(marker)
     }
 
@@ -96,13 +106,19 @@ impl Markers {
     /// Hands all commands so far to the GPU, or where that is not safe, takes it that the caller
     /// is about to. Returns what the GPU's clock read just before.
     pub fn flush(&mut self, driver: &Driver) -> Option<Ticks> {
-        let read = || Ticks(fetched(|now| driver.calls.get_integer_64(TIMESTAMP, now)));
-        let now = driver.info.tells_time.then(read);
+        let now = driver.now();
         if driver.info.may_flush {
             driver.calls.flush();
         }
         self.flushed.push_back((std::mem::take(&mut self.unflushed), now));
         now
+    }
+
+    /// For a marker that opens a pair and has just been flushed. A software driver's threads can
+    /// pass it long before the flush returns, and the command cannot start until then.
+    pub fn delay_last(&mut self, driver: &Driver) {
+        let last = self.flushed.back_mut().and_then(|(group, _)| group.last_mut());
+        last.zip(driver.now()).into_iter().for_each(|(last, now)| last.not_before = now);
     }
 
     /// Reads those that have been flushed and have finished. It never waits for the GPU.
@@ -123,9 +139,9 @@ impl Markers {
         while let Some((group, flushed)) =
             self.flushed.front().filter(|(all, _)| all.last().is_none_or(is_ready))
         {
-            for &Issued { query, ref marker } in group {
-                let ticks =
-                    Ticks(fetched(|ticks| calls.get_query_result(query, QUERY_RESULT, ticks)));
+            for &Issued { query, ref marker, not_before } in group {
+                let read = fetched(|ticks| calls.get_query_result(query, QUERY_RESULT, ticks));
+                let ticks = Ticks(read.max(not_before.0));
                 let _ = marker.0.set(Some(Reading { ticks, flushed: *flushed }));
                 self.free.push(query);
             }

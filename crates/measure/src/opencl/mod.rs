@@ -12,7 +12,7 @@ pub use marker::*;
 
 use crate::stream::{Error, Lookup, entry_points, handles};
 
-handles!(Device, Queue, Kernel, Event, Image);
+handles!(Device, Queue, Program, Kernel, Event, Image);
 
 pub const PROFILING_INFO_NOT_AVAILABLE: i32 = -7;
 pub const INVALID_VALUE: i32 = -30;
@@ -24,6 +24,7 @@ pub const QUEUE_PROPERTIES: u32 = 0x1093;
 pub const QUEUE_PROPERTIES_ARRAY: u32 = 0x1098;
 pub const IMAGE_ELEMENT_SIZE: u32 = 0x1111;
 pub const KERNEL_FUNCTION_NAME: u32 = 0x1190;
+pub const KERNEL_PROGRAM: u32 = 0x1194;
 pub const EVENT_COMMAND_QUEUE: u32 = 0x11D0;
 pub const EVENT_REFERENCE_COUNT: u32 = 0x11D2;
 
@@ -104,6 +105,10 @@ impl Driver {
 
     pub fn kernel_name(&self, kernel: Kernel) -> Option<String> {
         self.text(Calls::kernel_info, kernel.0, KERNEL_FUNCTION_NAME)
+    }
+
+    pub fn program_of(&self, kernel: Kernel) -> Option<Program> {
+        self.value(Calls::kernel_info, kernel.0, KERNEL_PROGRAM)
     }
 
     pub fn texel_bytes(&self, image: Image) -> Option<usize> {

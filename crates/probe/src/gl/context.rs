@@ -38,6 +38,11 @@ const MAX_CACHED: usize = 16_384;
 /// Drivers let fewer flushes than this be unfinished.
 const FLUSHES_IN_FLIGHT: u64 = 8;
 
+/// On a software driver, the time from `glBegin` to `glEnd` is part of the reading.
+const LONGEST_BEGIN: Nanos = Nanos(500_000);
+
+const HOLDING_HOST_TIME: &str =
+    "on this driver they would hold the program's own time after glBegin";
 const DISTURBING: &str = "on this driver they would change the program's own timer queries";
 
 /// One OpenGL library runs on another, whose calls the quick path would count again.
@@ -219,11 +224,23 @@ impl Context {
         session.sampler.took(&site.rate);
         let began = session.now();
         let (markers, cost) = self.timer.charged(|timer| {
-            let spare = timer.calibrates_next().then(|| timer.mark()).flatten();
+            let spare = timer.calibrates_next().then(|| timer.open()).flatten();
             let shared = shared.filter(|_| spare.is_none());
-            [spare, shared.or_else(|| timer.mark())]
+            [spare, shared.or_else(|| timer.open())]
         });
         Some(Begun::Timed(Sample { site, draw, began, markers, cost }))
+    }
+
+    /// As [`Self::finish`], after the program's own code has run since [`Self::begin`].
+    pub fn finish_later(&mut self, mut begun: Begun) {
+        if let Begun::Timed(Sample { began, cost, markers, .. }) = &mut begun
+            && self.timer.timing == Timing::Flushed
+            && self.session.now().since(*began).since(*cost) > LONGEST_BEGIN
+        {
+            *markers = [None, None];
+            self.session.notice(Topic::Untimed(HOLDING_HOST_TIME.into()), 1);
+        }
+        self.finish(begun);
     }
 
     pub fn finish(&mut self, begun: Begun) {
@@ -293,7 +310,7 @@ impl Context {
             return untimed(class, misses);
         };
         session.sampler.took(&class.span);
-        let (marker, host_cost) = self.timer.charged(Timer::mark);
+        let (marker, host_cost) = self.timer.charged(Timer::open);
         Start {
             class,
             limit: UNIT,

@@ -97,7 +97,7 @@ fn end(context: &mut Context, pass: &dyn Fn()) {
 
 fn finish_begun(context: &mut Context) {
     if let Some(begun) = context.legacy.begun.take().flatten() {
-        context.session.guard(|| context.finish(begun));
+        context.session.guard(|| context.finish_later(begun));
     }
 }
 

@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 use super::context::Context;
 use super::programs::shader;
 use super::{quick, then, with_context};
-use crate::arguments::{bytes_of, slice_of};
+use crate::arguments::slice_of;
 use crate::os::hook::{Caught, catching, hook_table};
 
 const READ_FRAMEBUFFER: u32 = 0x8CA8;
@@ -93,12 +93,11 @@ fn list<'a, T>(items: *const T, count: i32) -> &'a [T] {
     unsafe { slice_of(items, count.max(0) as usize) }
 }
 
-/// With a negative length it is terminated.
+/// With a negative length it is terminated. A length that the driver refused may be anything.
 fn text<'a>(start: *const c_char, length: i32) -> &'a [u8] {
-    // SAFETY: the driver has read the same.
-    let all = if length < 0 { unsafe { bytes_of(start) } } else { list(start.cast(), length) };
-    // Some programs count the terminator in.
-    all.strip_suffix(&[0]).unwrap_or(all)
+    let most = if start.is_null() { 0 } else { usize::try_from(length).unwrap_or(usize::MAX) };
+    // SAFETY: the program gave that many characters, or fewer and a terminator.
+    unsafe { slice_of(start.cast(), (0..most).take_while(|&at| *start.add(at) != 0).count()) }
 }
 
 /// The EXT functions take zero for a terminated string.

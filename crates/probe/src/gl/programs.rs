@@ -16,12 +16,16 @@ use crate::catalog::Identity;
 /// With this many known, deleted programs are forgotten. Until then one may still be in use.
 const SWEEP_AT: usize = 4096;
 
+/// Each label makes new sites, so a program that has had this many goes by its shaders.
+const MAX_LABELS: u32 = 16;
+
 /// Few programs label or precompile this many shaders.
 const MAX_NOTED_SHADERS: usize = 100_000;
 
 #[derive(Default)]
 struct Linked {
     label: Option<String>,
+    labels: u32,
     shaders: Vec<Shader>,
     /// A context may have its identity in a cache.
     is_used: bool,
@@ -83,7 +87,15 @@ impl Share {
     }
 
     pub fn label(&self, program: u32, label: Option<String>) {
-        self.change(program, |linked| linked.label = label);
+        let objects = self.objects.lock();
+        let known = objects.programs.get(&program);
+        if known.is_none_or(|known| known.labels <= MAX_LABELS && known.label != label) {
+            drop(objects);
+            self.change(program, |linked| {
+                linked.labels += 1;
+                linked.label = label.filter(|_| linked.labels <= MAX_LABELS);
+            });
+        }
     }
 
     /// A link that fails leaves the program as it was.

@@ -94,6 +94,15 @@ impl Timer {
         marker
     }
 
+    /// As [`Self::mark`], for the start of a pair.
+    pub fn open(&mut self) -> Option<Marker> {
+        let marker = self.mark()?;
+        if self.timing == Timing::Flushed {
+            self.markers.delay_last(&self.driver);
+        }
+        Some(marker)
+    }
+
     /// Whether the next sample is to have an empty pair before it.
     pub fn calibrates_next(&mut self) -> bool {
         self.samples += 1;

@@ -50,10 +50,12 @@ pub struct Caught<'a, R> {
     pub pass: &'a dyn Fn() -> R,
 }
 
-/// Defines a [`Hook`] with `one` stand-in, or with `several`. The body has the original under the
-/// name that is given. It is skipped for the original where the `unless` condition holds.
+/// Defines a [`Hook`] with `one` stand-in, or with `several`, which if `hot` each have a copy of the
+/// body. That has the original under the name that is given. It is skipped where the `unless`
+/// condition holds.
 macro_rules! hook {
     (one, $($rest:tt)*) => { $crate::os::hook::hook!([0] #[inline(always)], $($rest)*) };
+    (hot, $($rest:tt)*) => { $crate::os::hook::hook!([0 1 2 3 4 5] #[inline(always)], $($rest)*) };
     (several, $($rest:tt)*) => { $crate::os::hook::hook!([0 1 2 3 4 5] #[inline(never)], $($rest)*) };
     (
         [$($copy:literal)+] #[$inline:meta],

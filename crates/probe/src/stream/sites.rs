@@ -206,10 +206,22 @@ impl Sites {
         operation
     }
 
-    pub fn operation(&self, kind: Kind, name: &[u8], info: Option<KernelInfo>) -> Operation {
+    fn operation(&self, kind: Kind, name: &[u8], info: Option<KernelInfo>) -> Operation {
+        self.operation_from(0, kind, name, info)
+    }
+
+    /// Kernels of one name from different sources have different sites, and one row.
+    pub fn operation_from(
+        &self,
+        source: u32,
+        kind: Kind,
+        name: &[u8],
+        info: Option<KernelInfo>,
+    ) -> Operation {
         let (info, name_hash) = (info.unwrap_or_default(), xxh3_64(name));
         let numbers = [info.registers, info.static_shared_bytes].map(Option::unwrap_or_default);
-        let traits = [self.api as u32, kind as u32, numbers[0], numbers[1]].map(u32::to_le_bytes);
+        let traits =
+            [self.api as u32, kind as u32, source, numbers[0], numbers[1]].map(u32::to_le_bytes);
         let text = || String::from_utf8_lossy(&name[..name.len().min(MAX_NAME_BYTES)]);
         let key = xxh3_64_with_seed(traits.as_flattened(), name_hash);
         let is_kernel = kind == Kind::Dispatch;

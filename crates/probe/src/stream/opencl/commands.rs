@@ -14,7 +14,7 @@ type Region<'a> = Option<&'a [usize; 3]>;
 /// For [`hook_table`]. A call that has a result gives its status through one more argument.
 macro_rules! enqueuing {
     ($name:ident, $call:ident, {($($argument:ident: $type:ty),*), $body:expr}) => {
-        hook!(several, $name($($argument: $type,)* waits: u32, list: usize, event: *mut Event) -> Status, |original| {
+        hook!(hot, $name($($argument: $type,)* waits: u32, list: usize, event: *mut Event) -> Status, |original| {
             // SAFETY: it is the program's call, but for the place of the event.
             let pass = &|event| unsafe { original($($argument,)* waits, list, event) };
             let $call = Enqueue { name: stringify!($name), original: original as usize, event, pass };

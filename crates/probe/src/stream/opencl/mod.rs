@@ -10,7 +10,7 @@ mod rows;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU16};
 
-use gputime_measure::opencl::{Driver, Kernel};
+use gputime_measure::opencl::{Driver, Kernel, Program};
 use gputime_measure::sync::Mutex;
 use gputime_trace::{Api, Kind};
 use rustc_hash::FxHashMap;
@@ -41,6 +41,9 @@ pub static LIBRARY: Library = Library::new(
 
 static RUNTIME: PerSession<Runtime> = PerSession::new(Api::OpenCl);
 
+/// Later builds share their sites with earlier ones.
+const MAX_BUILDS: u32 = 16_384;
+
 /// How often handles of each hash have been given to new queues and kernels.
 static REUSES: [AtomicU16; 256] = [const { AtomicU16::new(0) }; 256];
 
@@ -68,6 +71,8 @@ pub struct Runtime {
     queues: queues::Queues,
     rows: rows::Rows,
     kernels: Mutex<FxHashMap<Kernel, Operation>>,
+    /// A number for the last build of each program.
+    builds: Mutex<FxHashMap<Program, u32>>,
     /// By the address of each function through which the program has reached us.
     drivers: Mutex<FxHashMap<usize, &'static Driver>>,
     shared_events: events::Shared,
@@ -92,6 +97,7 @@ impl Runtime {
             queues: queues::Queues::new(),
             rows: rows::Rows::default(),
             kernels: Mutex::default(),
+            builds: Mutex::default(),
             drivers: Mutex::default(),
             shared_events: events::Shared::default(),
             has_context_callback: AtomicBool::new(false),
@@ -113,9 +119,14 @@ impl Runtime {
         if let Some(&known) = self.kernels.lock().get(&kernel) {
             return Some(known);
         }
-        let operation =
-            self.sites.operation(Kind::Dispatch, driver.kernel_name(kernel)?.as_bytes(), None);
+        let (name, program) = (driver.kernel_name(kernel)?, driver.program_of(kernel)?);
+        let build = self.builds.lock().get(&program).copied().unwrap_or(0);
+        let operation = self.sites.operation_from(build, Kind::Dispatch, name.as_bytes(), None);
         Some(*self.kernels.lock().entry(kernel).or_insert(operation))
+    }
+
+    fn built(&self, program: Program) {
+        self.builds.lock().insert(program, self.session.new_id() % MAX_BUILDS);
     }
 
     /// The handle may have been another kernel's.

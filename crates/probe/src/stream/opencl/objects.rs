@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::ffi::c_char;
 use std::sync::atomic::Ordering::Relaxed;
 
-use gputime_measure::opencl::{CONTEXT_REFERENCE_COUNT, Kernel, Queue};
+use gputime_measure::opencl::{CONTEXT_REFERENCE_COUNT, Kernel, Program, Queue};
 use gputime_measure::stream::Status;
 use gputime_trace::HostCall::{self, Allocate, Compile, Wait};
 use gputime_trace::{Api, LossCause};
@@ -30,16 +30,16 @@ hook_table! { HOOKS, catching, |call|
         => timed(call, Allocate);
     clSVMAlloc (context: usize, flags: u64, size: usize, alignment: u32) -> usize => timed(call, Allocate);
 
-    clBuildProgram (program: usize, count: u32, devices: usize, options: usize, notify: usize, data: usize) -> Status
-        => building(call);
+    clBuildProgram (program: Program, count: u32, devices: usize, options: usize, notify: usize, data: usize) -> Status
+        => building(call, |_| Some(program));
     clCompileProgram
         (program: usize, count: u32, devices: usize, options: usize, headers: u32, sources: usize,
          names: usize, notify: usize, data: usize) -> Status
-        => building(call);
+        => building(call, |_| None);
     clLinkProgram
         (context: usize, count: u32, devices: usize, options: usize, inputs: u32, programs: usize,
-         notify: usize, data: usize, error: usize) -> usize
-        => building(call);
+         notify: usize, data: usize, error: usize) -> Program
+        => building(call, Some);
 
     clCreateKernel (program: usize, name: usize, error: usize) -> Kernel => then(call, Runtime::created_kernel);
     clCloneKernel (kernel: Kernel, error: usize) -> Kernel => then(call, Runtime::created_kernel);
@@ -86,11 +86,11 @@ fn timed<R: Copy>(call: Caught<R>, kind: HostCall) -> R {
 }
 
 /// The call may run the program's callback, so calls inside it are the program's.
-fn building<R>(call: Caught<R>) -> R {
-    match enter().map(|(runtime, _)| runtime.session) {
-        Some(session) => session.time_host(Compile, call.pass),
-        None => (call.pass)(),
-    }
+fn building<R: Copy>(call: Caught<R>, built: impl FnOnce(R) -> Option<Program>) -> R {
+    let Some(runtime) = enter().map(|(runtime, _)| runtime) else { return (call.pass)() };
+    let result = runtime.session.time_host(Compile, call.pass);
+    built(result).inspect(|&program| runtime.built(program));
+    result
 }
 
 fn finish(call: Caught<Status>, queue: Queue) -> Status {
