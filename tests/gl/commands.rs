@@ -25,7 +25,11 @@ fn draws_into_and_from_transform_feedback() {
 
 #[test]
 fn draws_of_the_compatibility_profile() {
-    counted_and_timed(scenario("legacy"));
+    scenario("legacy").check(|run| {
+        run.expect_as_printed("kind,name,label");
+        // A busy machine can hold the program up inside `glBegin`.
+        run.expect_times_or_notices(0);
+    });
 }
 
 #[test]

@@ -38,7 +38,7 @@ impl Run {
         self.rows.rows.iter().map(|row| row.count - row.timed).sum()
     }
 
-    fn noticed(&self, topic: &str) -> u64 {
+    pub fn noticed(&self, topic: &str) -> u64 {
         let notices = self.rows.json["notices"].as_array().unwrap().iter();
         let notices = notices.filter(|notice| notice["topic"] == topic);
         notices.map(|notice| notice["count"].as_u64().unwrap()).sum()

@@ -87,8 +87,11 @@ impl Workshop {
         let program = program.env("OCL_ICD_VENDORS", vendors);
         Some(match platform {
             Platform::Rusticl => program.env("RUSTICL_ENABLE", "llvmpipe").env("LP_CL", "1"),
-            // Else a kernel is compiled again for each size of work-group.
-            _ => program.env("POCL_WORK_GROUP_SPECIALIZATION", "0"),
+            _ => program
+                // Else a kernel is compiled again for each size of work-group.
+                .env("POCL_WORK_GROUP_SPECIALIZATION", "0")
+                // Else only the run that fills the cache prints the compiler's warnings.
+                .env("POCL_EXTRA_BUILD_FLAGS", "-w"),
         })
     }
 

@@ -7,7 +7,7 @@ use gputime_trace::{Api, Kind, ProgramId, QueueId, Site, SiteId, SizeClass};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::estimate::{Guess, Pool, Stratum, Total};
-use crate::scan::{Catalog, Container, PassShape, Role, Scan};
+use crate::scan::{Catalog, Container, PassShape, Role, Scan, Series};
 
 pub struct Context {
     guess: Option<Guess>,
@@ -76,18 +76,18 @@ const LEAST_FLUSHED_NS: f64 = 100_000.0;
 /// If no more of a total than this fits in the run, its samples are not like the other commands.
 const LEAST_FITTING: f64 = 0.5;
 
-/// The sites that are too short for such samples to stand for others.
+/// The sites that are too short for such samples to stand for the most of them.
 fn unresolved(scan: &Scan) -> FxHashSet<(SiteId, QueueId)> {
-    let sites = scan.tally.series.iter().filter_map(|(role, series)| {
+    let sites = scan.tally.series.iter().filter_map(|(role, Series { stratum, histogram, .. })| {
         let Role::Direct { site, queue } = role else { return None };
         let marker_ns = scan.queues.values[scan.queues.find(queue)?].marker_ns()?;
-        let (timed, median_ns) = (series.stratum.timed(), series.histogram.quantile(0.5));
-        // A lone sample is a first run, which compiles the shaders.
-        let is_short = timed < 2
-            || median_ns < Some(LEAST_FLUSHED_NS.max(2.0 * marker_ns))
-            || series.stratum.total(None).factor_to_fit(scan.busy_limit_ns(queue)) < LEAST_FITTING;
-        (!scan.catalog.is_stream(queue) && is_short && (1..series.stratum.count()).contains(&timed))
-            .then_some((site, queue))
+        let is_sampled =
+            (stratum.pool().certain() + 1..stratum.count() / 2).contains(&stratum.timed());
+        let is_short = || {
+            histogram.quantile(0.5) < Some(LEAST_FLUSHED_NS.max(2.0 * marker_ns))
+                || stratum.total(None).factor_to_fit(scan.busy_limit_ns(queue)) < LEAST_FITTING
+        };
+        (!scan.catalog.is_stream(queue) && is_sampled && is_short()).then_some((site, queue))
     });
     sites.collect()
 }

@@ -92,3 +92,16 @@ pub fn describe_notice(topic: &Topic, count: u64, is_sampled: bool) -> NoticeSum
     };
     NoticeSummary { topic, count, text, remedy, minor: false }
 }
+
+pub fn describe_short_commands(count: u64) -> NoticeSummary {
+    let text = format!(
+        "commands with no time, as they are shorter than the flush that this software driver needs for a timestamp: {count}"
+    );
+    NoticeSummary {
+        topic: "too_short",
+        count,
+        text,
+        remedy: Some("use a GPU, or --mode command"),
+        minor: false,
+    }
+}

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use crate::estimate::Total;
 use crate::frames::SLOW_FRAMES_KEPT;
 use crate::gpu::Gpu;
-use crate::hints::{describe_loss, describe_notice};
+use crate::hints::{describe_loss, describe_notice, describe_short_commands};
 use crate::report::whole_ns;
 use crate::rows::RowSums;
 use crate::scan::{add, cover, length};
@@ -123,6 +123,9 @@ impl Partial {
             NoticeSummary { minor, ..describe_notice(topic, count, report.mode == "sample") }
         };
         report.notices = self.notices.iter().map(notice).collect();
+        report.notices.extend(
+            (self.short_commands > 0).then(|| describe_short_commands(self.short_commands)),
+        );
         report.notices.sort_by(|a, b| (a.topic, &a.text).cmp(&(b.topic, &b.text)));
         report.complete = !self.unended && report.damaged.is_empty() && report.losses.is_empty();
         report.overhead_pct = self.overhead.percent();

@@ -159,7 +159,7 @@ static void relabelled(void) {
     }
     // The driver refuses this length, and we must not read that far either.
     glPushDebugGroup(GL_DEBUG_SOURCE_APPLICATION, 0, 0x7FFFFFFF, "x");
-    show();
+    CHECK(glGetError() == GL_INVALID_VALUE);
 }
 
 int main(int count, char **words) {

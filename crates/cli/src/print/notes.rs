@@ -66,12 +66,6 @@ pub fn caveats(report: &Report, query: &Query, sheet: &mut Sheet) {
         ));
     }
     let short = if query.filter.is_none() { report.untimed_short_commands } else { 0 };
-    if short > 0 {
-        notes.push(format!(
-            "no time for {}: this software driver must be flushed for a timestamp, which takes as long as they do; use a GPU, or --mode command",
-            counted(short, "short command")
-        ));
-    }
     if let left_out @ 1.. =
         unsampled.fold(0, u64::saturating_add).saturating_sub(small.saturating_add(short))
     {

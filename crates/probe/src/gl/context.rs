@@ -1,6 +1,7 @@
 //! What the thread on which a context is current does with each command that takes the long way.
 
 use std::hash::Hash;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -74,7 +75,8 @@ pub enum Begun {
 pub struct Sample {
     site: &'static Site,
     draw: Draw,
-    began: Nanos,
+    /// From before its first markers until after them.
+    opening: Range<Nanos>,
     /// One that makes an empty pair with the next, and the one before the command.
     markers: [Option<Marker>; 2],
     cost: Nanos,
@@ -228,19 +230,18 @@ impl Context {
             let shared = shared.filter(|_| spare.is_none());
             [spare, shared.or_else(|| timer.open())]
         });
-        Some(Begun::Timed(Sample { site, draw, began, markers, cost }))
+        Some(Begun::Timed(Sample { site, draw, opening: began..session.now(), markers, cost }))
     }
 
-    /// As [`Self::finish`], after the program's own code has run since [`Self::begin`].
-    pub fn finish_later(&mut self, mut begun: Begun) {
-        if let Begun::Timed(Sample { began, cost, markers, .. }) = &mut begun
+    /// For a command in which the program's own code has run since [`Self::begin`].
+    pub fn resume(&self, begun: &mut Begun) {
+        if let Begun::Timed(Sample { opening, markers, .. }) = begun
             && self.timer.timing == Timing::Flushed
-            && self.session.now().since(*began).since(*cost) > LONGEST_BEGIN
+            && self.session.now().since(opening.end) > LONGEST_BEGIN
         {
             *markers = [None, None];
             self.session.notice(Topic::Untimed(HOLDING_HOST_TIME.into()), 1);
         }
-        self.finish(begun);
     }
 
     pub fn finish(&mut self, begun: Begun) {
@@ -261,7 +262,7 @@ impl Context {
 
     fn finish_timed(
         &mut self,
-        Sample { site, draw, began, markers: [spare, first], cost }: Sample,
+        Sample { site, draw, opening: Range { start: began, .. }, markers: [spare, first], cost }: Sample,
     ) {
         let (may_mark, is_bracketed) =
             (self.legacy.allows_markers(), self.open == Some(Bracketed(true)));

@@ -87,6 +87,9 @@ fn begin(context: &mut Context, pass: &dyn Fn()) {
 }
 
 fn end(context: &mut Context, pass: &dyn Fn()) {
+    let mut begun = context.legacy.begun.take();
+    begun.iter_mut().flatten().for_each(|begun| context.resume(begun));
+    context.legacy.begun = begun;
     pass();
     context.legacy.list.iter_mut().for_each(|list| list.set_in_begin(false));
     if context.legacy.executes() {
@@ -97,7 +100,7 @@ fn end(context: &mut Context, pass: &dyn Fn()) {
 
 fn finish_begun(context: &mut Context) {
     if let Some(begun) = context.legacy.begun.take().flatten() {
-        context.session.guard(|| context.finish_later(begun));
+        context.session.guard(|| context.finish(begun));
     }
 }
 
