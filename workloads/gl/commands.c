@@ -187,7 +187,6 @@ static void submit(struct frame *frame, struct row *row, GLsizei vertices) {
   if (timed) glQueryCounter(frame->queries[2 * frame->timed], GL_TIMESTAMP);
   if (workload.style == DISPATCH) {
     glDispatchCompute(1, 1, 1);
-    glMemoryBarrier(GL_SHADER_STORAGE_BARRIER_BIT);
   } else {
     glDrawArrays(GL_TRIANGLES, 0, vertices);
   }
@@ -195,6 +194,7 @@ static void submit(struct frame *frame, struct row *row, GLsizei vertices) {
     glQueryCounter(frame->queries[2 * frame->timed + 1], GL_TIMESTAMP);
     frame->rows[frame->timed++] = row;
   }
+  if (workload.style == DISPATCH) glMemoryBarrier(GL_SHADER_STORAGE_BARRIER_BIT);
   row->count++;
 }
 

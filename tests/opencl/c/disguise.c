@@ -136,7 +136,7 @@ static void errors(void) {
     SHOW(clCreateCommandQueue(context, device, 1 << 20, &error));
     SHOW(error);
     cl_queue_properties unknown[] = {1, 1, 0};
-    SHOW(clCreateCommandQueueWithProperties(context, device, unknown, &error));
+    SHOW(!clCreateCommandQueueWithProperties(context, device, unknown, &error));
     SHOW(error);
     SHOW(clCreateCommandQueue(context, 0, 0, 0));
     SHOW(clCreateKernel(program, "absent", &error));
