@@ -1,6 +1,6 @@
 //! Advice for the user: how to get labels, how to avoid each loss, and what each notice means.
 
-use gputime_trace::{Device, LossCause, Topic};
+use gputime_trace::{Device, LossCause, Nanos, Topic};
 
 use crate::{Hint, LossSummary, NoticeSummary};
 
@@ -67,6 +67,23 @@ pub fn describe_notice(topic: &Topic, count: u64, is_sampled: bool) -> NoticeSum
             let last = last.map_or("the end".into(), |last| last.to_string());
             let text = format!("recording was limited to frames {start} to {last}");
             ("window", text, Some("for the whole run, drop --start and --count"))
+        }
+        Topic::Period { delay, duration } => {
+            let seconds = |time: &Nanos| format!("{} s", time.0 as f64 / 1e9);
+            let length = duration.as_ref().map_or("the rest of the run".into(), seconds);
+            let text = format!("recording was limited to {length}, after {}", seconds(delay));
+            ("window", text, Some("for the whole run, drop --delay and --duration"))
+        }
+        Topic::Closeups(mode) => {
+            let text = format!("windows that were timed in {} mode: {count}", mode.name());
+            ("closeups", text, Some("export --format intel-measure lists their commands"))
+        }
+        Topic::SkippedFrames => {
+            ("skipped_frames", format!("frames that were not recorded: {count}"), None)
+        }
+        Topic::Captures => ("captures", format!("captures by another tool: {count}"), None),
+        Topic::NoCapture(reason) => {
+            ("no_capture", format!("nothing was captured, as {reason}"), None)
         }
         Topic::Cupti(library) => ("cupti", format!("CUDA times came from CUPTI ({library})"), None),
         Topic::NoCupti(reason) => (

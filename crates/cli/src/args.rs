@@ -67,13 +67,28 @@ pub struct Settings {
     /// Record only this many frames
     #[arg(long, value_name = "FRAMES", value_parser = frame_count, allow_negative_numbers = true)]
     pub count: Option<u64>,
+    /// Save each shader under its id, with the driver's disassembly [default: TRACE/shaders]
+    #[arg(long, value_name = "FOLDER", num_args = 0..=1)]
+    pub dump_shaders: Option<Option<PathBuf>>,
+    /// Record the driver's statistics of each Vulkan pipeline, for `report --by shader`
+    #[arg(long)]
+    pub shader_stats: bool,
 }
 
 impl Settings {
     /// The defaults, for one API.
     pub fn only(api: Api) -> Self {
         let (mode, budget) = (Mode::Sample, DEFAULT_BUDGET_PCT);
-        Self { mode, budget, api: vec![api], frame_marker: None, start: None, count: None }
+        Self {
+            mode,
+            budget,
+            api: vec![api],
+            frame_marker: None,
+            start: None,
+            count: None,
+            dump_shaders: None,
+            shader_stats: false,
+        }
     }
 
     pub fn apis(&self) -> &[Api] {

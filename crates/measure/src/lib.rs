@@ -3,6 +3,7 @@
 //! Drivers are called through tables that the caller supplies, so a layer can use this crate
 //! without re-entering its own hooks.
 
+pub mod capture;
 pub mod cuda;
 pub mod gl;
 pub mod hip;

@@ -3,6 +3,7 @@
 //! Entries are never freed, so hooks and the collector share them by plain reference. Each kind
 //! has a limit, past which new ones are folded together.
 
+use std::hash::BuildHasher;
 use std::ptr::{self, NonNull};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
@@ -10,7 +11,7 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
 use gputime_measure::sync::Mutex;
 use gputime_trace as trace;
 use gputime_trace::{Api, ClassId, Kind, ProgramId, Shader, SiteId, SizeClass};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::handle_map::HandleMap;
@@ -26,6 +27,16 @@ pub struct Identity {
     pub name: Option<String>,
     pub hash: u64,
     pub shaders: Vec<Shader>,
+    pub traits: Traits,
+}
+
+/// What the rows of an exhaustive mode need to know of a program's code.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Traits {
+    /// The invocations in a workgroup, or 0 if that is not known.
+    pub local_size: u32,
+    /// It does not read the index of a draw, so a multi-draw can be taken apart.
+    pub ignores_draw_index: bool,
 }
 
 impl Identity {
@@ -33,7 +44,7 @@ impl Identity {
         Self {
             name: Some(name.into()),
             hash: xxh3_64_with_seed(name.as_bytes(), 0),
-            shaders: vec![],
+            ..Self::default()
         }
     }
 }
@@ -41,6 +52,9 @@ impl Identity {
 pub struct Program {
     sites: [AtomicPtr<Site>; SizeClass::COUNT],
     pub id: ProgramId,
+    pub traits: Traits,
+    /// Equal for programs whose shaders have the same ids.
+    pub shaders_key: u64,
     identity: Mutex<Identity>,
     /// Another object had it before, so what the trace holds of it is not all this one's.
     inherited: AtomicBool,
@@ -48,7 +62,10 @@ pub struct Program {
 
 impl Program {
     fn leak(id: u32, identity: Identity) -> &'static Self {
+        let ids: Vec<_> = identity.shaders.iter().map(Shader::id).collect();
         Box::leak(Box::new(Self {
+            traits: identity.traits,
+            shaders_key: if ids.is_empty() { identity.hash } else { FxBuildHasher.hash_one(ids) },
             sites: [const { AtomicPtr::new(ptr::null_mut()) }; SizeClass::COUNT],
             id: ProgramId(id),
             identity: Mutex::new(identity),
@@ -63,7 +80,7 @@ impl Program {
     }
 
     pub fn record(&self) -> trace::Program {
-        let Identity { name, hash, shaders } = self.identity.lock().clone();
+        let Identity { name, hash, shaders, .. } = self.identity.lock().clone();
         trace::Program { id: self.id, name, hash, shaders }
     }
 }

@@ -4,14 +4,19 @@
 //! describes the layout.
 
 mod chunk;
+mod executables;
+mod named;
 mod reader;
 mod record;
+mod rows;
 pub mod settings;
 mod units;
 mod writer;
 
+pub use executables::*;
 pub use reader::{Integrity, ReadError, Reader};
 pub use record::*;
+pub use rows::*;
 pub use units::*;
 pub use writer::{Encoder, file_header};
 

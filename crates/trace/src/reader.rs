@@ -50,6 +50,7 @@ pub struct Reader<R> {
     in_segment: bool,
     bad_chunks: u32,
     integrity: Integrity,
+    is_following: bool,
 }
 
 impl<R: Read + Seek> Reader<R> {
@@ -75,7 +76,18 @@ impl<R: Read + Seek> Reader<R> {
             in_segment: false,
             bad_chunks: 0,
             integrity: Integrity::default(),
+            is_following: false,
         })
+    }
+
+    /// For a file that is still being written: a cut chunk is read again by the next call.
+    pub fn following(self) -> Self {
+        Self { is_following: true, ..self }
+    }
+
+    /// Nothing before this offset will be read again.
+    pub fn position(&self) -> u64 {
+        self.chunk_offset
     }
 
     pub fn integrity(&self) -> Integrity {
@@ -115,6 +127,9 @@ impl<R: Read + Seek> Reader<R> {
             self.raw_position = self.raw.len();
             match chunk {
                 Chunk::EndOfFile => return Ok(false),
+                Chunk::Cut if self.is_following => {
+                    return self.input.seek(SeekFrom::Start(self.chunk_offset)).map(|_| false);
+                }
                 Chunk::Sound { opens_segment } => {
                     self.integrity.damaged_at = self.integrity.damaged_at.or(cut_at);
                     self.in_segment |= opens_segment;

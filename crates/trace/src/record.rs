@@ -3,7 +3,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::named::named;
 use crate::units::*;
+use crate::{Executables, Rows};
 
 /// One fact from the probe. A segment opens with [`Record::Process`] and defines every id before
 /// using it. An id that lasts for the file may be defined again, and the newest definition holds.
@@ -38,36 +40,24 @@ pub enum Record {
     Notice(Notice),
     QueueTraits(QueueTraits),
     Enqueued(Enqueued),
-}
-
-macro_rules! named {
-    ($(#[$doc:meta])* $name:ident { $($(#[$note:meta])* $variant:ident = $text:literal,)* }) => {
-        $(#[$doc])*
-        #[derive(
-            Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
-        )]
-        pub enum $name { $($(#[$note])* $variant,)* }
-
-        impl $name {
-            pub const ALL: &[Self] = &[$(Self::$variant),*];
-
-            /// The name that users see and type.
-            pub fn name(self) -> &'static str {
-                match self { $(Self::$variant => $text,)* }
-            }
-
-            pub fn from_name(name: &str) -> Option<Self> {
-                Self::ALL.iter().copied().find(|value| value.name() == name)
-            }
-        }
-    };
+    /// Certain samples that each cover as many executions as the second list says. One that
+    /// covers none adds to the time of those before it.
+    Runs(Timings, Vec<u32>),
+    Rows(Rows),
+    Executables(Executables),
+    /// A flight recorder has dropped what was submitted before this time.
+    DroppedBefore(Nanos),
 }
 
 named! {
-    /// Which commands are timed.
+    /// What is timed: a sample of the commands, or everything in pieces of some size.
     Mode {
         Sample = "sample",
         Command = "command",
+        Shader = "shader",
+        Pass = "pass",
+        Submit = "submit",
+        Frame = "frame",
     }
 }
 
@@ -211,6 +201,17 @@ pub struct Shader {
     pub name: Option<String>,
 }
 
+impl Shader {
+    /// What users know it by. It is the same in every run, and for every specialisation.
+    pub fn id(&self) -> ShaderId {
+        ShaderId::of(&[
+            &self.hash.to_le_bytes(),
+            self.stage.name().as_bytes(),
+            self.entry_point.as_bytes(),
+        ])
+    }
+}
+
 /// Commands that are expected to take about the same time, and are sampled at one rate.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Site {
@@ -297,7 +298,7 @@ pub struct Counts {
     /// The earliest and latest submit time, both in one slice.
     pub first_submitted: Nanos,
     pub last_submitted: Nanos,
-    /// A frame's number is the number of presents before it.
+    /// A frame's number is the number of frames that ended before it.
     pub first_frame: u64,
     /// Each of this many consecutive frames had all of `counts`.
     pub frames: u32,
@@ -474,6 +475,16 @@ pub enum Topic {
     WholeGraphs(String),
     /// Commands that were drawn and have no time, for this reason.
     Untimed(String),
+    /// Recording was limited to some seconds.
+    Period { delay: Nanos, duration: Option<Nanos> },
+    /// Windows of a sampled run in which everything was timed.
+    Closeups(Mode),
+    /// Frames that ended while nothing was recorded.
+    SkippedFrames,
+    /// Times that a capture tool was started.
+    Captures,
+    /// Times that it could not be, for this reason.
+    NoCapture(String),
 }
 
 /// Closes each write. Figures are totals since the probe started.

@@ -1,5 +1,6 @@
 //! Times, sizes and ids, as distinct types.
 
+use std::fmt;
 use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
@@ -72,6 +73,22 @@ impl SizeClass {
             bits if bits < Self::LARGEST => Some(1 << (bits - 1)..=(1 << bits) - 1),
             _ => None,
         }
+    }
+}
+
+/// Names a shader or a kernel by its content. Zero stands for none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ShaderId(u32);
+
+impl ShaderId {
+    pub fn of(parts: &[&[u8]]) -> Self {
+        Self(crc32fast::hash(&parts.concat()).max(1))
+    }
+}
+
+impl fmt::Display for ShaderId {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{:#x}", self.0)
     }
 }
 

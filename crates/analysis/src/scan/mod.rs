@@ -178,7 +178,8 @@ impl<'a> Scan<'a> {
             }
             Record::Loss(loss) => add(self.losses.entry(loss.cause).or_default(), loss.count),
             Record::Progress(progress) => self.progress = Some(progress),
-            Record::End => {}
+            Record::End | Record::Rows(_) | Record::Runs(..) | Record::DroppedBefore(_) => {}
+            Record::Executables(Executables { .. }) => {}
             Record::Launch(launch) => self.catalog.define_launch(launch)?,
             Record::Bytes(bytes) => self.count_bytes(&bytes)?,
             Record::Notice(Notice { topic, count }) => {

@@ -58,6 +58,15 @@ impl Probe {
         variables.set_or_unset(settings::FRAME_MARKER, chosen.frame_marker.as_ref());
         variables.set_or_unset(settings::START, chosen.start.map(|frame| frame.to_string()));
         variables.set_or_unset(settings::COUNT, chosen.count.map(|count| count.to_string()));
+        let folder =
+            chosen.dump_shaders.clone().map(|given| given.unwrap_or(trace.join("shaders")));
+        let folder = folder.map(std::path::absolute).transpose()?;
+        folder.iter().try_for_each(std::fs::create_dir_all)?;
+        variables.set_or_unset(
+            settings::SHADER_STATS,
+            (chosen.shader_stats || folder.is_some()).then_some("1"),
+        );
+        variables.set_or_unset(settings::DUMP_SHADERS, folder);
         variables.unset(settings::DISABLE);
 
         if chosen.apis().contains(&Api::Vulkan) {

@@ -197,6 +197,15 @@ impl Programs {
             .map_or(Binding::Program(program), |it| Binding::Pipeline(self.pipeline, it.stages))
     }
 
+    /// The program that has the compute stage.
+    pub fn compute_program(binding: Binding) -> u32 {
+        let stage = STAGES.iter().position(|&(_, stage)| stage == Stage::Compute);
+        match binding {
+            Binding::Program(program) => program,
+            Binding::Pipeline(_, programs) => stage.map_or(0, |stage| programs[stage]),
+        }
+    }
+
     pub fn identify(&self, binding: Binding, kind: Kind) -> Identity {
         let runs = |stage| (stage == Stage::Compute) == (kind == Kind::Dispatch);
         let (name, mut shaders) = match binding {
@@ -220,6 +229,6 @@ impl Programs {
         shaders.dedup();
         let mut hasher = Xxh3::new();
         shaders.iter().for_each(|one| (one.stage.name(), one.hash).hash(&mut hasher));
-        Identity { name, hash: hasher.digest(), shaders }
+        Identity { name, hash: hasher.digest(), shaders, ..Identity::default() }
     }
 }

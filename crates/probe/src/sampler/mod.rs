@@ -132,7 +132,7 @@ impl Sampler {
         let allowance_ns = budget_pct * START_ALLOWANCE_NS_PER_PCT;
         let allowance = |share: f64, saved_ns| match mode {
             Mode::Sample => Allowance::new(budget_pct / 100.0 * share, saved_ns),
-            Mode::Command => Allowance::new(f64::INFINITY, 0.0),
+            _ => Allowance::new(f64::INFINITY, 0.0),
         };
         Self {
             building_twins: allowance(BUILDING_SHARE_OF_BUDGET, allowance_ns),

@@ -44,6 +44,7 @@ mod recorder;
 mod recording;
 mod secondaries;
 mod shaders;
+mod spirv;
 mod structure;
 mod submit;
 mod unknown;

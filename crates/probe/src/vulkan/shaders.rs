@@ -1,6 +1,7 @@
 //! Shader modules and shader objects, and what identifies a shader from run to run.
 
 use std::slice;
+use std::sync::Arc;
 
 use gputime_measure::sync::Mutex;
 use gputime_trace::{HostCall, Shader, Stage};
@@ -8,9 +9,10 @@ use vulkanalia::vk::{self, Handle, ShaderStageFlags as Flags};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::device::Device;
-use super::names::{name_from, text_from};
+use super::names::name_from;
+use super::spirv::Preamble;
 use super::{array, bytes_of, in_chain};
-use crate::catalog::{Identity, Program};
+use crate::catalog::{Identity, Program, Traits};
 use crate::handle_map::Objects;
 
 /// The stages that a shader object can have. Compute comes last.
@@ -33,6 +35,8 @@ pub fn object_slot(stage: Flags) -> Option<usize> {
 struct Code {
     hash: u64,
     name: Option<String>,
+    /// Absent if the code is not SPIR-V.
+    preamble: Option<Arc<Preamble>>,
 }
 
 impl Code {
@@ -41,7 +45,9 @@ impl Code {
     unsafe fn read(code: *const u8, size: usize, is_spirv: bool) -> Self {
         // SAFETY: the caller's contract is the same.
         let bytes = if code.is_null() { &[] } else { unsafe { slice::from_raw_parts(code, size) } };
-        Self { hash: xxh3_64(bytes), name: is_spirv.then(|| source_file(bytes)).flatten() }
+        let preamble = is_spirv.then(|| Arc::new(Preamble::read(bytes)));
+        let name = preamble.as_ref().and_then(|preamble| preamble.source_file.clone());
+        Self { hash: xxh3_64(bytes), name, preamble }
     }
 
     /// # Safety
@@ -49,32 +55,6 @@ impl Code {
     unsafe fn of_module(info: &vk::ShaderModuleCreateInfo) -> Self {
         // SAFETY: the caller's contract is the same.
         unsafe { Self::read(info.code.cast(), info.code_size, true) }
-    }
-}
-
-/// The file that a SPIR-V module says it was compiled from.
-fn source_file(spirv: &[u8]) -> Option<String> {
-    const HEADER_WORDS: usize = 5;
-    const OP_SOURCE: u32 = 3;
-    const OP_STRING: u32 = 7;
-    const OP_DECORATE: u32 = 71;
-    const OP_FUNCTION: u32 = 54;
-
-    let mut words = spirv.as_chunks::<4>().0.get(HEADER_WORDS..)?;
-    let mut strings = Vec::new();
-    loop {
-        let first = u32::from_ne_bytes(*words.first()?);
-        let (instruction, rest) = words.split_at_checked((first >> 16).max(1) as usize)?;
-        match (first & 0xFFFF, instruction) {
-            (OP_STRING, [_, id, text @ ..]) => strings.push((id, text.as_flattened())),
-            (OP_SOURCE, [_, _language, _version, file, ..]) => {
-                let (_, text) = strings.iter().find(|(id, _)| *id == file)?;
-                return text_from(text.split(|&byte| byte == 0).next()?);
-            }
-            (OP_DECORATE | OP_FUNCTION, _) => return None,
-            _ => {}
-        }
-        words = rest;
     }
 }
 
@@ -92,12 +72,15 @@ impl Identity {
         // SAFETY: the caller's contract is the same.
         unsafe {
             let mut hash = xxh3_64_with_seed(bytes_of(entry_point), code.hash);
+            let mut values = Vec::new();
             if let Some(constants) = constants.as_ref() {
                 // Entry by entry, since the gaps between them may hold anything.
                 let data = array(constants.data.cast::<u8>(), constants.data_size as u32);
                 for entry in array(constants.map_entries, constants.map_entry_count) {
                     let value =
                         data.get(entry.offset as usize..).and_then(|rest| rest.get(..entry.size));
+                    let word = value.and_then(|value| value.try_into().ok());
+                    values.extend(word.map(|word| (entry.constant_id, u32::from_ne_bytes(word))));
                     hash = xxh3_64_with_seed(
                         value.unwrap_or_default(),
                         hash ^ u64::from(entry.constant_id),
@@ -105,8 +88,12 @@ impl Identity {
                 }
             }
             let entry_point = name_from(entry_point).unwrap_or_default();
+            let traits = code.preamble.map(|preamble| Traits {
+                local_size: preamble.local_size(&entry_point, &values).unwrap_or(0),
+                ignores_draw_index: !preamble.has_draw_index,
+            });
             let shader = Shader { stage, hash: code.hash, entry_point, name: code.name };
-            Self { name: None, hash, shaders: vec![shader] }
+            Self { name: None, hash, shaders: vec![shader], traits: traits.unwrap_or_default() }
         }
     }
 
@@ -114,6 +101,11 @@ impl Identity {
     pub fn link(mut self, part: Self) -> Self {
         /// A ray tracing pipeline can have thousands.
         const MAX_SHADERS: usize = 16;
+        // Only a vertex shader can read the index, and a compute shader has no other parts.
+        if part.shaders.iter().any(|shader| matches!(shader.stage, Stage::Vertex | Stage::Compute))
+        {
+            self.traits = part.traits;
+        }
         self.hash = self.hash.wrapping_add(part.hash);
         self.shaders.extend(part.shaders);
         self.shaders.sort_by_key(|shader| shader.stage);
@@ -244,28 +236,5 @@ device_hooks! {
     ) {
         device.modules.objects.remove(shader.as_raw());
         (device.commands().destroy_shader_ext)(handle, shader, allocator);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn module(instructions: &[&[u32]]) -> Vec<u8> {
-        let words = [0x0723_0203, 0x1_0000, 0, 9, 0].into_iter().chain(instructions.concat());
-        words.flat_map(|word| word.to_ne_bytes()).collect()
-    }
-
-    #[test]
-    fn the_source_file_is_found_and_cut_modules_do_no_harm() {
-        let text = [*b"blur", *b".gl\0"].map(u32::from_ne_bytes);
-        let spirv = module(&[
-            &[2 << 16 | 17, 1],
-            &[4 << 16 | 7, 5, text[0], text[1]],
-            &[4 << 16 | 3, 2, 450, 5],
-        ]);
-        assert_eq!(source_file(&spirv).as_deref(), Some("blur.gl"));
-        assert!((0..spirv.len()).all(|len| source_file(&spirv[..len]).is_none()));
-        assert_eq!(source_file(&module(&[&[0; 8]])), None);
     }
 }

@@ -1,0 +1,102 @@
+//! The FIFO through which a user asks for frames.
+
+use std::ffi::CString;
+use std::fs::{File, OpenOptions};
+use std::io::{self, ErrorKind, Read};
+use std::mem::{self, ManuallyDrop};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Request {
+    Frames(u64),
+    Endless,
+    Stop,
+}
+
+impl Request {
+    /// The last word holds: a number of frames, -1 for no end, and anything else to stop.
+    pub fn parse(text: &[u8]) -> Option<Self> {
+        let word = text.split(u8::is_ascii_whitespace).rfind(|word| !word.is_empty())?;
+        Some(match String::from_utf8_lossy(word).parse::<i64>() {
+            Ok(-1) => Self::Endless,
+            Ok(frames @ 1..) => Self::Frames(frames as u64),
+            _ => Self::Stop,
+        })
+    }
+}
+
+/// While it is open, writers do not block, and what they write is kept.
+pub struct Control {
+    path: PathBuf,
+    /// Other code in the process may close its descriptor, and be given the same number.
+    file: ManuallyDrop<File>,
+    identity: (u64, u64),
+}
+
+fn identity(file: &File) -> io::Result<(u64, u64)> {
+    file.metadata().map(|found| (found.dev(), found.ino()))
+}
+
+impl Control {
+    /// Creates the FIFO if nothing is there.
+    pub fn open(path: &Path) -> io::Result<Self> {
+        let name = CString::new(path.as_os_str().as_bytes())?;
+        // SAFETY: the name is a string.
+        let failure =
+            (unsafe { libc::mkfifo(name.as_ptr(), 0o600) } != 0).then(io::Error::last_os_error);
+        if let Some(error) = failure.filter(|error| error.kind() != ErrorKind::AlreadyExists) {
+            return Err(error);
+        }
+        if !path.metadata()?.file_type().is_fifo() {
+            return Err(io::Error::other("it exists and is not a FIFO"));
+        }
+        let file =
+            OpenOptions::new().read(true).write(true).custom_flags(libc::O_NONBLOCK).open(path)?;
+        Ok(Self { path: path.into(), identity: identity(&file)?, file: ManuallyDrop::new(file) })
+    }
+
+    fn is_ours(&self) -> bool {
+        identity(&self.file).ok() == Some(self.identity)
+    }
+
+    /// What has been asked since the last call. It never waits.
+    pub fn poll(&mut self) -> Option<Request> {
+        if !self.is_ours() {
+            mem::forget(mem::replace(self, Self::open(&self.path).ok()?));
+        }
+        let mut text = [0; 4096];
+        let length = self.file.read(&mut text).ok()?;
+        Request::parse(&text[..length])
+    }
+}
+
+impl Drop for Control {
+    fn drop(&mut self) {
+        if self.is_ours() {
+            // SAFETY: it is not used again.
+            unsafe { ManuallyDrop::drop(&mut self.file) };
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_last_word_is_the_request() {
+        for (text, request) in [
+            ("5\n", Some(Request::Frames(5))),
+            ("0\n 7\r\n", Some(Request::Frames(7))),
+            ("-1", Some(Request::Endless)),
+            ("3\n0\n", Some(Request::Stop)),
+            ("-2", Some(Request::Stop)),
+            ("5x", Some(Request::Stop)),
+            (" \n", None),
+        ] {
+            assert_eq!(Request::parse(text.as_bytes()), request, "{text:?}");
+        }
+    }
+}
