@@ -79,6 +79,10 @@ impl Program {
         unsafe { self.sites[size.index()].load(Acquire).as_ref() }
     }
 
+    pub fn is_named(&self, matches: impl FnOnce(&str) -> bool) -> bool {
+        self.identity.lock().name.as_deref().is_some_and(matches)
+    }
+
     pub fn record(&self) -> trace::Program {
         let Identity { name, hash, shaders, .. } = self.identity.lock().clone();
         trace::Program { id: self.id, name, hash, shaders }

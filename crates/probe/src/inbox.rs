@@ -8,6 +8,7 @@ use gputime_trace::{
 use rustc_hash::FxHashMap;
 
 use crate::catalog::Program;
+use crate::collector::LOST_DEVICE;
 use crate::os;
 use crate::stream::log::Reader;
 use crate::submission::Submission;
@@ -34,11 +35,19 @@ pub fn calling_thread(pid: u32, slice: Slice) -> (ThreadId, Option<String>) {
     }
 }
 
+#[derive(Clone, Copy)]
+pub struct FrameEnd {
+    pub frame: u64,
+    pub end: Nanos,
+    pub is_recorded: bool,
+}
+
 #[derive(Default)]
 pub struct Inbox {
     pub submissions: Vec<Submission>,
-    /// Each frame's number and end.
-    pub frame_ends: Vec<(u64, Nanos)>,
+    pub frame_ends: Vec<FrameEnd>,
+    /// What a flight recorder is to save the moments round, and when that was.
+    pub occasion: Option<(String, Nanos)>,
     pub host_time: FxHashMap<(u64, Slice, ThreadId, HostCall), HostTime>,
     pub threads: Vec<Thread>,
     pub renamed: FxHashMap<ProgramId, &'static Program>,
@@ -57,9 +66,16 @@ impl Inbox {
         }
     }
 
-    pub fn add_frame_end(&mut self, frame: u64, end: Nanos) {
+    /// One that follows closely is saved with the first.
+    pub fn add_occasion(&mut self, name: String, at: Nanos) {
+        if self.occasion.is_none() || name == LOST_DEVICE {
+            self.occasion = Some((name, at));
+        }
+    }
+
+    pub fn add_frame_end(&mut self, end: FrameEnd) {
         if self.frame_ends.len() < MAX_BACKLOG {
-            self.frame_ends.push((frame, end));
+            self.frame_ends.push(end);
         } else {
             self.add_loss(LossCause::Backlog, 1);
         }

@@ -5,9 +5,11 @@
 //! thread writes the trace.
 
 mod arguments;
+mod capture;
 mod catalog;
 mod collector;
 mod exits;
+mod frames;
 mod gl;
 mod handle_map;
 mod inbox;
@@ -15,6 +17,7 @@ mod options;
 mod os;
 mod per_session;
 mod preload;
+mod rows;
 pub mod sampler;
 mod session;
 mod stream;

@@ -1,10 +1,13 @@
 //! What the command line asked for, through the environment.
 
 use std::env;
-use std::ops::Range;
 use std::str::FromStr;
+use std::time::Duration;
 
-use gputime_trace::{Api, Mode, settings};
+use gputime_measure::capture::{Length, Name, Tool, Trigger};
+use gputime_trace::{Api, Mode, Nanos, Topic, settings};
+
+use crate::rows::Rules;
 
 fn number<T: FromStr>(name: &str) -> Option<T> {
     env::var(name).ok()?.parse().ok()
@@ -31,32 +34,101 @@ pub fn budget_pct() -> f32 {
     budget.unwrap_or(settings::DEFAULT_BUDGET_PCT)
 }
 
-pub const ALL_FRAMES: Range<u64> = 0..u64::MAX;
-
-/// The frames to record.
-pub fn window() -> Range<u64> {
-    let start = number(settings::START).unwrap_or(0);
-    start..number(settings::COUNT).map_or(u64::MAX, |count: u64| count.saturating_add(start))
+pub fn is_set(name: &str) -> bool {
+    env::var_os(name).is_some()
 }
 
-/// The name of what ends a frame.
+pub fn time(name: &str) -> Option<Duration> {
+    number(name).map(Duration::from_nanos)
+}
+
+pub fn tool() -> Option<Tool> {
+    let name = env::var(settings::TOOL).ok()?;
+    Tool::ALL.iter().copied().find(|tool| tool.name() == name)
+}
+
+fn name(variable: &str) -> Option<Name> {
+    env::var_os(variable).map(|pattern| Name::new(pattern.as_encoded_bytes()))
+}
+
+/// What must happen before anything is recorded or captured.
+pub fn triggers() -> Vec<Trigger> {
+    let all = [
+        number(settings::START).map(Trigger::Frame),
+        time(settings::DELAY).map(Trigger::Delay),
+        name(settings::LABEL).map(Trigger::Label),
+        tool().and(time(settings::SLOWER_THAN)).map(Trigger::SlowFrame),
+    ];
+    all.into_iter().flatten().collect()
+}
+
+pub fn length() -> Length {
+    Length { frames: number(settings::COUNT), time: time(settings::DURATION) }
+}
+
+/// What readers should know of the limits on recording.
+pub fn limits() -> impl Iterator<Item = Topic> {
+    let (start, Length { frames, time: duration }) = (number(settings::START), length());
+    let nanos = |time: Duration| Nanos(time.as_nanos() as u64);
+    let (delay, duration) = (time(settings::DELAY).map(nanos), duration.map(nanos));
+    let window =
+        start.or(frames).map(|_| Topic::Window { start: start.unwrap_or(0), count: frames });
+    let period =
+        delay.or(duration).map(|_| Topic::Period { delay: delay.unwrap_or_default(), duration });
+    window.into_iter().chain(period)
+}
+
+/// When upload-compute-readback cycles are frames.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Cycles {
+    Never,
+    WithoutOtherFrames,
+    Always,
+}
+
+pub fn cycles() -> Cycles {
+    match env::var(settings::FRAME_CYCLE).as_deref() {
+        Ok("always") => Cycles::Always,
+        Ok("auto") => Cycles::WithoutOtherFrames,
+        _ => Cycles::Never,
+    }
+}
+
+/// How everything is timed where it is not sampled, if that can happen.
+pub fn row_rules() -> Option<Rules> {
+    let mode = match mode() {
+        _ if tool().is_some() => return None,
+        Mode::Sample => takes_closeups().then_some(Mode::Command)?,
+        mode => mode,
+    };
+    let on_host = env::var(settings::MEASURE).is_ok_and(|clock| clock == "cpu");
+    Some(Rules { mode, interval: number(settings::INTERVAL).unwrap_or(1).max(1), on_host })
+}
+
+/// Whether requests open exhaustive windows in a sampled run. Otherwise they start recording.
+pub fn takes_closeups() -> bool {
+    (is_set(settings::CONTROL) || is_set(settings::PROFILER_API))
+        && !is_set(settings::MEASURE)
+        && tool().is_none()
+}
+
+/// The name of what ends a frame, and of the label that sets off a capture.
 pub struct FrameMarker {
-    text: Vec<u8>,
-    is_prefix: bool,
+    name: Name,
+    trigger: Option<Name>,
 }
 
 impl FrameMarker {
     pub fn get() -> Option<Self> {
-        env::var_os(settings::FRAME_MARKER).map(|name| Self::new(name.as_encoded_bytes()))
-    }
-
-    fn new(name: &[u8]) -> Self {
-        let prefix = name.strip_suffix(b"*");
-        Self { text: prefix.unwrap_or(name).into(), is_prefix: prefix.is_some() }
+        Some(Self { name: name(settings::FRAME_MARKER)?, trigger: name(settings::LABEL) })
     }
 
     pub fn matches(&self, name: &[u8]) -> bool {
-        if self.is_prefix { name.starts_with(&self.text) } else { name == self.text }
+        self.name.matches(name)
+    }
+
+    pub fn is_trigger(&self, name: &[u8]) -> bool {
+        self.trigger.as_ref().is_some_and(|trigger| trigger.matches(name))
     }
 
     pub fn matches_kernel(&self, symbol: &[u8]) -> bool {
@@ -87,7 +159,8 @@ mod tests {
     #[test]
     fn a_kernel_goes_by_its_own_name_and_not_by_its_arguments_or_namespace() {
         let matches = |name: &str, symbol: &str| {
-            FrameMarker::new(name.as_bytes()).matches_kernel(symbol.as_bytes())
+            FrameMarker { name: Name::new(name.as_bytes()), trigger: None }
+                .matches_kernel(symbol.as_bytes())
         };
         for symbol in
             ["step", "_Z4stepPf", "_ZL4step4Grid", "_ZN3sim4stepIfEEvPT_", "_ZN1aL4stepEv"]

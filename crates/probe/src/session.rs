@@ -5,17 +5,20 @@ use std::panic::{self, AssertUnwindSafe};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
 use std::time::{Instant, SystemTime};
 use std::{env, process, ptr, thread};
 
 use gputime_measure::sync::Mutex;
-use gputime_trace::{HostCall, HostTime, LossCause, Nanos, Process, Thread, Topic, settings};
+use gputime_trace::{HostCall, HostTime, LossCause, Mode, Nanos, Process, Thread, Topic, settings};
 
+use crate::capture::Capture;
 use crate::catalog::{Catalog, Program};
 use crate::collector::{Collector, Leaving};
+use crate::frames::{Frames, Moment, Phase};
 use crate::inbox::{self, Inbox};
-use crate::sampler::Sampler;
+use crate::rows::Rules;
+use crate::sampler::{Rate, Sampler};
 use crate::stream::log::Reader;
 use crate::stream::quick;
 use crate::submission::{Device, Submission};
@@ -32,14 +35,13 @@ pub struct Session {
     pub sampler: Sampler,
     pub catalog: Catalog,
     pub inbox: Mutex<Inbox>,
-    /// The frames to record.
-    pub window: Range<u64>,
-    /// A range or kernel ends each frame, so presents do not.
-    has_frame_marker: bool,
+    pub frames: Frames,
+    /// Present if the phase can ever be [`Phase::Whole`].
+    pub rows: Option<Rules>,
+    pub capture: Option<Capture>,
 
     pid: u32,
     started: Instant,
-    frame: AtomicU64,
     next_id: AtomicU32,
     collector: Option<Collector>,
     exiting: AtomicBool,
@@ -88,12 +90,12 @@ impl Session {
             sampler: Sampler::new(process.mode, process.budget_pct),
             catalog: Catalog::new(),
             inbox: Mutex::default(),
-            window: options::window(),
-            has_frame_marker: options::FrameMarker::get().is_some(),
+            frames: Frames::new(&process),
+            rows: options::row_rules(),
+            capture: options::tool().map(Capture::new),
 
             pid: process.pid,
             started: Instant::now(),
-            frame: AtomicU64::new(0),
             next_id: AtomicU32::new(0),
             collector: directory.and_then(|directory| Collector::new(&directory, process).ok()),
             exiting: AtomicBool::new(false),
@@ -109,11 +111,7 @@ impl Session {
             // This is our own copy of the runtime: the program's panics are not affected.
             panic::set_hook(Box::new(|_| {}));
         }
-        if session.window != options::ALL_FRAMES {
-            let Range { start, end } = session.window;
-            session
-                .notice(Topic::Window { start, count: (end < u64::MAX).then(|| end - start) }, 1);
-        }
+        options::limits().for_each(|topic| session.notice(topic, 1));
         session
     }
 
@@ -151,8 +149,21 @@ impl Session {
         Nanos(self.started.elapsed().as_nanos() as u64)
     }
 
-    pub fn frame(&self) -> u64 {
-        self.frame.load(Relaxed)
+    pub fn phase(&self) -> Phase {
+        self.frames.now().phase
+    }
+
+    /// The rules of the rows that work of this phase has.
+    pub fn rows_in(&self, phase: Phase) -> Option<Rules> {
+        self.rows.filter(|_| phase == Phase::Whole)
+    }
+
+    /// What commands of this phase are drawn against, where `own` is their rate as a sample.
+    pub fn rate<'a>(&'a self, phase: Phase, own: &'a Rate) -> &'a Rate {
+        match phase {
+            Phase::Sampled => own,
+            _ => self.sampler.fixed_rate(self.rows_in(phase).is_some_and(|rules| !rules.on_host)),
+        }
     }
 
     /// A number for a device, a queue or the like.
@@ -160,7 +171,7 @@ impl Session {
         self.next_id.fetch_add(1, Relaxed)
     }
 
-    fn post(&self, add: impl FnOnce(&mut Inbox)) {
+    pub fn post(&self, add: impl FnOnce(&mut Inbox)) {
         if self.is_ours() {
             add(&mut self.inbox.lock());
         }
@@ -191,18 +202,6 @@ impl Session {
         renamed
     }
 
-    pub fn end_frame(&self) {
-        self.post(|inbox| inbox.add_frame_end(self.frame.fetch_add(1, Relaxed), self.now()));
-        quick::advance_epoch();
-        crate::gl::frame_ended();
-    }
-
-    pub fn presented(&self) {
-        if !self.has_frame_marker {
-            self.end_frame();
-        }
-    }
-
     pub fn add_log(&self, log: Reader) {
         self.post(|inbox| inbox.logs.push(log));
     }
@@ -224,7 +223,11 @@ impl Session {
     }
 
     pub fn add_host_time(&self, call: HostCall, Range { start, end }: Range<Nanos>) {
-        let (slice, total, frame) = (end.slice(), end.since(start), self.frame());
+        let Moment { frame, phase } = self.frames.now();
+        if !phase.records() {
+            return;
+        }
+        let (slice, total) = (end.slice(), end.since(start));
         let (thread, name) = inbox::calling_thread(self.pid, slice);
         self.post(|inbox| {
             inbox.threads.extend(name.map(|name| Thread { id: thread, name }));
@@ -282,7 +285,7 @@ fn describe_process() -> Process {
         host: os::host_name(),
         command: env::args_os().take(MAX_ARGUMENTS).map(shorten).collect(),
         started_unix_ns: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64,
-        mode: options::mode(),
+        mode: if options::takes_closeups() { Mode::Sample } else { options::mode() },
         budget_pct: options::budget_pct(),
     }
 }
@@ -292,6 +295,11 @@ extern "C" fn finish() {
         && session.begin_exit()
     {
         crate::gl::before_exit();
+        session.guard(|| {
+            session.stop_renderdoc(true);
+            crate::vulkan::before_exit();
+            session.close_cycle();
+        });
         session.flush();
     }
 }

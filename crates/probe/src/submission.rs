@@ -12,6 +12,7 @@ use gputime_trace::{Nanos, SHORTEST_SPIKE, Ticks};
 use smallvec::SmallVec;
 
 use crate::catalog::Class;
+use crate::frames::Phase;
 use crate::work::Work;
 
 /// Reads a device's clock from the host.
@@ -167,6 +168,9 @@ pub struct Submission {
     /// When it was passed on to the driver.
     pub submitted: Nanos,
     pub frame: u64,
+    pub phase: Phase,
+    /// See [`Frames::row_frame`](crate::frames::Frames::row_frame).
+    pub row_frame: u64,
     pub class: &'static Class,
     pub labels: Option<QueueLabels>,
     pub work: SmallVec<[Arc<Work>; 2]>,

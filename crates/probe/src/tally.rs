@@ -45,10 +45,15 @@ impl Shape {
     }
 
     #[inline(always)]
-    pub fn size(self) -> SizeClass {
+    pub fn exact(self) -> Option<u64> {
         let Self(two, third) = self;
         let size = ((two >> 32) * (two & u64::from(u32::MAX))).saturating_mul(third.into());
-        if self == Self::UNKNOWN { SizeClass::UNKNOWN } else { SizeClass::of(size) }
+        (self != Self::UNKNOWN).then_some(size)
+    }
+
+    #[inline(always)]
+    pub fn size(self) -> SizeClass {
+        self.exact().map_or(SizeClass::UNKNOWN, SizeClass::of)
     }
 }
 
@@ -182,14 +187,20 @@ impl Tally {
         }
     }
 
-    fn close_runs(&mut self) {
+    /// The next command will not be counted quickly.
+    pub fn close_runs(&mut self) {
         self.end_streak();
         for slot in self.used.drain(..) {
             if let Counter { site: Some(site), count } =
                 mem::take(&mut self.counters[usize::from(slot)])
             {
                 self.work.signature |= site.signature();
-                self.work.steps.push(Step::Run { site, count });
+                match self.work.steps.last_mut() {
+                    Some(Step::Run { site: last, count: before }) if ptr::eq(*last, site) => {
+                        *before += count
+                    }
+                    _ => self.work.steps.push(Step::Run { site, count }),
+                }
             }
         }
     }
@@ -203,11 +214,36 @@ impl Tally {
     pub fn count_timed(&mut self, site: &'static Site, opening: Opening, may_overlap: bool) {
         let unfenced_before = self.last_fence != self.commands();
         let unfenced_sides = if may_overlap { 1 + u8::from(unfenced_before) } else { 0 };
-        self.push(Step::Timed { site, opening, unfenced_sides });
+        self.push(Step::Timed { site, opening, unfenced_sides, run: None });
         self.work.signature |= site.signature();
         self.work.commands += 1;
         self.last_fence = self.work.commands;
         self.last_timed = may_overlap.then_some((self.work.steps.len() - 1, self.work.commands));
+    }
+
+    /// Opens markers that have no commands yet. No other step may come before they are closed.
+    pub fn open_run(&mut self, site: &'static Site, opening: Opening) {
+        self.push(Step::Timed { site, opening, unfenced_sides: 0, run: Some(0) });
+        self.work.signature |= site.signature();
+    }
+
+    pub fn count_in_run(&mut self) {
+        if let Some(Step::Timed { run: Some(count), .. }) = self.work.steps.last_mut() {
+            *count += 1;
+            self.work.commands += 1;
+        }
+    }
+
+    /// For a run that has its own opening marker, and will have no closing one.
+    pub fn abandon_run(&mut self) {
+        if let Some(&Step::Timed { site, run: Some(count), .. }) = self.work.steps.last() {
+            self.work.steps.pop();
+            self.work.steps.extend([Step::Marker, Step::Run { site, count: count.into() }]);
+        }
+    }
+
+    pub fn add_marker(&mut self) {
+        self.push(Step::Marker);
     }
 
     /// Notes a barrier: later commands wait for earlier ones.
@@ -222,10 +258,10 @@ impl Tally {
         }
     }
 
-    pub fn begin_pass(&mut self, site: &'static PassSite, opening: Option<Opening>) {
+    pub fn begin_pass(&mut self, site: &'static PassSite, opening: Option<Opening>, opaque: bool) {
         self.fence();
         self.work.signature |= site.signature;
-        self.push(Step::BeginPass { site, opening });
+        self.push(Step::BeginPass { site, opening, opaque });
     }
 
     pub fn end_pass(&mut self, marked: bool) {
@@ -233,8 +269,8 @@ impl Tally {
         self.push(Step::EndPass { marked });
     }
 
-    pub fn leave_pass(&mut self) {
-        self.push(Step::LeavePass);
+    pub fn leave_pass(&mut self, marked: bool) {
+        self.push(Step::LeavePass { marked });
     }
 
     pub fn push_label(&mut self, text: &[u8]) {

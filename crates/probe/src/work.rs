@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use crate::catalog::{PassSite, Site};
+use crate::rows::Entry;
 use crate::sampler::Draw;
 
 /// Longer labels are cut.
@@ -34,6 +35,10 @@ pub struct Opening {
 }
 
 impl Opening {
+    pub fn certain(follows: Follows) -> Self {
+        Self { draw: Some(Draw::alone(1.0)), calibrations: 0, follows }
+    }
+
     /// How many markers it adds.
     pub fn markers(self) -> usize {
         usize::from(self.calibrations) + usize::from(self.follows != Follows::SharedMarker)
@@ -52,16 +57,24 @@ pub enum Step {
         site: &'static Site,
         opening: Opening,
         unfenced_sides: u8,
+        /// For markers that are not round one whole command: how many commands they count.
+        run: Option<u32>,
     },
+    /// With `opaque`, it stands in for its commands even where draws can be timed.
     BeginPass {
         site: &'static PassSite,
         opening: Option<Opening>,
+        opaque: bool,
     },
     EndPass {
         marked: bool,
     },
     /// Ends a part of a pass that an earlier submission has counted.
-    LeavePass,
+    LeavePass {
+        marked: bool,
+    },
+    /// One that only rows use.
+    Marker,
     PushLabel {
         start: usize,
         len: u16,
@@ -77,6 +90,9 @@ pub struct Work {
     pub commands: u64,
     /// The union of its sites' bits.
     pub signature: u64,
+    pub rows: Vec<Entry>,
+    /// How many it writes.
+    pub markers: u32,
 }
 
 impl Work {

@@ -54,6 +54,7 @@ entry_points! {
 
     is_program = "glIsProgram" (program: u32) -> u8;
     get_program = "glGetProgramiv" (program: u32, name: u32, value: &mut u32);
+    get_program_sizes = "glGetProgramiv" (program: u32, name: u32, values: &mut [u32; 3]);
     get_attached = "glGetAttachedShaders" (program: u32, room: u32, count: &mut u32, shaders: *mut u32);
     get_shader = "glGetShaderiv" (shader: u32, name: u32, value: &mut u32);
     get_source = "glGetShaderSource" (shader: u32, room: u32, length: &mut u32, source: *mut u8);

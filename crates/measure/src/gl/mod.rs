@@ -17,6 +17,7 @@ pub use program::*;
 use crate::stream::Lookup;
 
 pub const LIST_INDEX: u32 = 0x0B33;
+pub const COMPUTE_WORK_GROUP_SIZE: u32 = 0x8267;
 
 /// The functions of one context.
 pub struct Driver {
@@ -34,6 +35,17 @@ impl Driver {
         let load = |is_es| unsafe { Calls::load(lookup, is_es) };
         let info = DeviceInfo::query(load)?;
         Some(Self { calls: load(info.is_es), info })
+    }
+
+    /// The invocations in a workgroup. Unless the program could be dispatched, asking is an error.
+    pub fn local_size(&self, program: u32) -> u32 {
+        let ask =
+            |sizes: &mut _| self.calls.get_program_sizes(program, COMPUTE_WORK_GROUP_SIZE, sizes);
+        if self.is_linked(program) {
+            calls::fetched(ask).into_iter().fold(1, u32::saturating_mul)
+        } else {
+            0
+        }
     }
 
     pub fn is_compiling_list(&self) -> bool {

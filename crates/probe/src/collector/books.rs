@@ -4,6 +4,7 @@ use gputime_trace::*;
 use rustc_hash::FxHashMap;
 
 use super::counts::Counter;
+use super::rows::RowBook;
 use super::segment::{Place, Segment};
 use crate::catalog::Site;
 use crate::inbox::Inbox;
@@ -12,6 +13,7 @@ pub struct Books {
     pub segment: Segment,
     pub executions: Counter,
     bytes: Counter,
+    pub rows: RowBook,
     /// The time and frame of what is being counted.
     entered: (Nanos, u64),
     /// Frames, host time, losses and notices that the next batch will hold.
@@ -30,6 +32,7 @@ impl Books {
             segment,
             executions: Counter::new(Record::Counts),
             bytes: Counter::new(Record::Bytes),
+            rows: RowBook::default(),
             entered: (Nanos(0), 0),
             unwritten: Inbox::default(),
             thread_names: FxHashMap::default(),
@@ -65,6 +68,7 @@ impl Books {
     pub fn flush_counts(&mut self) {
         self.executions.flush(&mut self.segment);
         self.bytes.flush(&mut self.segment);
+        self.rows.flush(&mut self.segment);
     }
 
     pub fn add_host_time(&mut self, time: HostTime, thread: &Thread) {

@@ -57,8 +57,10 @@ pub fn learn(
         } else if one.with_submission {
             passes_ns += cost_ns;
         }
-        history.duration_ns.add(duration_ns);
-        history.cost_ns.add(cost_ns + bracket_part_ns);
+        if one.run.is_none() {
+            history.duration_ns.add(duration_ns);
+            history.cost_ns.add(cost_ns + bracket_part_ns);
+        }
         added_ns += cost_ns;
     }
     if drawn.is_some() {

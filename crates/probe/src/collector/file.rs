@@ -1,7 +1,9 @@
 //! This process's file in the trace directory.
 
+use std::fs;
 use std::hash::{BuildHasher, RandomState};
-use std::io::{self, Seek, SeekFrom, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use gputime_trace::{FILE_EXTENSION, Process, file_header};
@@ -9,7 +11,7 @@ use gputime_trace::{FILE_EXTENSION, Process, file_header};
 use crate::os;
 
 pub struct TraceFile {
-    path: PathBuf,
+    pub path: PathBuf,
     /// The bytes known to be sound, once the file exists.
     length: Option<u64>,
 }
@@ -38,5 +40,38 @@ impl TraceFile {
             Err(_) => drop(file.set_len(length)),
         }
         written
+    }
+
+    /// The offset of the next chunk.
+    pub fn end(&self) -> u64 {
+        self.length.unwrap_or(0).max(file_header().len() as u64)
+    }
+
+    /// Writes `before`, some of this file's bytes and `after` as the file `to`, which may be this
+    /// one. Readers see all of that file, or none.
+    pub fn copy(
+        &mut self,
+        to: &Path,
+        [before, after]: [&[u8]; 2],
+        parts: &[Range<u64>],
+    ) -> io::Result<()> {
+        let (mut old, unfinished) =
+            (os::open_trace_file(&self.path, false)?, to.with_extension("part"));
+        let mut new = os::open_trace_file(&unfinished, true)?;
+        let mut write = || {
+            new.write_all(&[&file_header(), before].concat())?;
+            for part in parts {
+                old.seek(SeekFrom::Start(part.start))?;
+                io::copy(&mut (&mut old).take(part.end - part.start), &mut new)?;
+            }
+            new.write_all(after)?;
+            fs::rename(&unfinished, to)?;
+            new.stream_position()
+        };
+        let length = write().inspect_err(|_| drop(fs::remove_file(&unfinished)))?;
+        if to == self.path {
+            self.length = Some(length);
+        }
+        Ok(())
     }
 }

@@ -8,10 +8,12 @@ use gputime_trace::*;
 
 use super::books::Books;
 use super::queue::QueueLedger;
+use super::rows;
 use super::segment::{Batch, Segment};
 use super::stream::Streams;
 use super::walk::{self, Role};
-use crate::inbox::Inbox;
+use crate::frames::Moment;
+use crate::inbox::{FrameEnd, Inbox};
 use crate::session::Session;
 use crate::submission::{self, Style, Submission};
 
@@ -24,7 +26,7 @@ pub struct Ledger {
     streams: Streams,
     /// They are written again if their batch is not.
     in_batch: Inbox,
-    last_frame: Option<(u64, Nanos)>,
+    last_frame: Option<FrameEnd>,
     /// What samples have cost the program's threads, as far as it has been booked.
     sampling_on_host: Nanos,
 }
@@ -49,14 +51,17 @@ impl Ledger {
     pub fn collect(&mut self, session: &Session, is_last: bool) -> bool {
         crate::gl::post_stale_batches(session);
         let inbox = mem::take(&mut *session.inbox.lock());
-        self.books.changed |= !(inbox.frame_ends.is_empty() && inbox.host_time.is_empty());
+        self.books.changed |= !(inbox.frame_ends.is_empty()
+            && inbox.host_time.is_empty()
+            && inbox.notices.is_empty());
         self.books
             .thread_names
             .extend(inbox.threads.into_iter().map(|thread| (thread.id, thread.name)));
+        inbox.frame_ends.into_iter().for_each(|end| self.books.unwritten.add_frame_end(end));
         inbox
-            .frame_ends
+            .occasion
             .into_iter()
-            .for_each(|(frame, end)| self.books.unwritten.add_frame_end(frame, end));
+            .for_each(|(name, at)| self.books.unwritten.add_occasion(name, at));
         inbox.host_time.into_values().for_each(|time| self.books.unwritten.add_host_time(time));
         self.books.unwritten.add_remarks(inbox.losses, inbox.notices);
         inbox.renamed.values().for_each(|program| self.books.segment.redefine(program));
@@ -69,7 +74,7 @@ impl Ledger {
             self.books.host_delay.0 += self.unbooked_sampling(session).0;
         }
         for queue in self.queues.values_mut() {
-            busy |= queue.poll(session, &mut self.books.segment, &mut self.books.unwritten);
+            busy |= queue.poll(session, &mut self.books);
         }
         self.books.changed |= busy;
         busy
@@ -88,8 +93,15 @@ impl Ledger {
         let queue = self.queues.entry(id).or_insert_with(|| QueueLedger::new(&submission.queue));
         let device = &submission.queue.device;
 
+        if !submission.phase.records() {
+            queue.labels =
+                walk::walk(&mut self.books.segment, &submission, &queue.labels, drop).labels;
+            return;
+        }
         let walked = walk::walk(&mut self.books.segment, &submission, &queue.labels, |item| {
-            self.books.executions.add(item.key, item.count);
+            if item.count > 0 {
+                self.books.executions.add(item.key, item.count);
+            }
             let can_be_timed = match item.role {
                 Role::Pass => device.style == Style::Explicit,
                 Role::Command { in_pass, .. } => device.record.times_draws || !in_pass,
@@ -108,15 +120,19 @@ impl Ledger {
         session.sampler.charge_counting(counting);
         self.books.host_delay.0 += counting.0 + sampling.0;
 
-        queue.follow(submission, walked.labels);
+        let plan = |rules| {
+            rows::plan(&submission, rules, &mut self.books.rows.serials, &mut queue.position)
+        };
+        let rows = session.rows_in(submission.phase).map(plan).unwrap_or_default();
+        queue.follow(submission, walked.labels, rows);
     }
 
     /// Drops all that refers to a device.
-    pub fn forget(&mut self, device: &Arc<submission::Device>, frame: u64) {
+    pub fn forget(&mut self, device: &Arc<submission::Device>, moment: Moment) {
         self.queues.retain(|_, queue| {
             let closing = Arc::ptr_eq(&queue.queue.device, device);
             if closing {
-                queue.write_completion(&mut self.books.segment, frame);
+                queue.write_completion(&mut self.books.segment, moment);
                 self.books.unwritten.add_loss(LossCause::DeviceLost, queue.unread());
             }
             !closing
@@ -134,7 +150,10 @@ impl Ledger {
         }
         self.books.changed = false;
         self.books.flush_counts();
-        let unwritten = mem::take(&mut self.books.unwritten);
+        let mut unwritten = mem::take(&mut self.books.unwritten);
+        self.books.unwritten.occasion = unwritten.occasion.take();
+        let skipped = unwritten.frame_ends.iter().filter(|end| !end.is_recorded).count();
+        unwritten.add_notice(Topic::SkippedFrames, skipped as u64);
         self.write_frames(&unwritten.frame_ends);
         self.write_host_time(unwritten.host_time.into_values().collect());
         for (cause, &count) in &unwritten.losses {
@@ -146,7 +165,7 @@ impl Ledger {
         (self.in_batch.losses, self.in_batch.notices) = (unwritten.losses, unwritten.notices);
 
         for queue in self.queues.values_mut() {
-            queue.write_completion(&mut self.books.segment, session.frame());
+            queue.write_completion(&mut self.books.segment, session.frames.now());
         }
         let in_flight =
             self.queues.values().flat_map(|queue| queue.in_flight(&mut self.books.segment));
@@ -175,16 +194,29 @@ impl Ledger {
         self.books.unwritten.add_remarks(losses, notices);
     }
 
-    fn write_frames(&mut self, ends: &[(u64, Nanos)]) {
-        for run in ends.chunk_by(|a, b| a.0 + 1 == b.0) {
-            let first_frame = run[0].0;
-            let previous = self.last_frame.filter(|(frame, _)| frame + 1 == first_frame);
-            self.last_frame = run.last().copied();
-            self.books.segment.push(Record::Frames(Frames {
-                first_frame,
-                previous_end: previous.map(|(_, end)| end),
-                ends: run.iter().map(|&(_, end)| end).collect(),
-            }));
+    /// What a flight recorder is to save.
+    pub fn take_occasion(&mut self) -> Option<(String, Nanos)> {
+        self.books.unwritten.occasion.take()
+    }
+
+    /// What comes after the batch that was just taken can then be read alone.
+    pub fn end_segment(&mut self) {
+        self.books.segment.start_next();
+    }
+
+    fn write_frames(&mut self, ends: &[FrameEnd]) {
+        for run in ends.chunk_by(|a, b| a.frame + 1 == b.frame && a.is_recorded == b.is_recorded) {
+            let (first_frame, previous) =
+                (run[0].frame, mem::replace(&mut self.last_frame, run.last().copied()));
+            if run[0].is_recorded {
+                self.books.segment.push(Record::Frames(Frames {
+                    first_frame,
+                    previous_end: previous
+                        .filter(|last| last.frame + 1 == first_frame)
+                        .map(|last| last.end),
+                    ends: run.iter().map(|one| one.end).collect(),
+                }));
+            }
         }
     }
 

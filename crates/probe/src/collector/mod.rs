@@ -5,16 +5,17 @@ mod clock;
 mod counts;
 mod feedback;
 mod file;
+mod flight;
 mod ledger;
 mod marker_cost;
 mod queue;
+mod rows;
 mod samples;
 mod segment;
 mod spikes;
 mod stream;
 mod timings;
 mod walk;
-mod window;
 
 use std::io;
 use std::path::Path;
@@ -24,12 +25,14 @@ use std::sync::{Arc, Condvar, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use gputime_measure::sync::Mutex;
-use gputime_trace::Process;
+use gputime_trace::{LossCause, Process};
 
 use crate::sampler::Planner;
 use crate::session::Session;
 use crate::submission::Device;
 use file::TraceFile;
+use flight::FlightRecorder;
+pub use flight::LOST_DEVICE;
 use ledger::Ledger;
 
 const POLL_PERIOD: Duration = Duration::from_millis(20);
@@ -60,7 +63,7 @@ struct Flushes {
 pub struct Collector {
     ledger: Mutex<Ledger>,
     /// Only our thread writes, since it alone has signals blocked.
-    file: Mutex<TraceFile>,
+    file: Mutex<(TraceFile, Option<FlightRecorder>)>,
     flushes: Mutex<Flushes>,
     flushes_changed: Condvar,
     /// How a thread is [`Leaving`], until all is written.
@@ -70,7 +73,10 @@ pub struct Collector {
 impl Collector {
     pub fn new(directory: &Path, process: Process) -> io::Result<Self> {
         Ok(Self {
-            file: Mutex::new(TraceFile::new(directory, &process)),
+            file: Mutex::new((
+                TraceFile::new(directory, &process),
+                FlightRecorder::if_wanted(&process),
+            )),
             ledger: Mutex::new(Ledger::new(process)?),
             flushes: Mutex::default(),
             flushes_changed: Condvar::new(),
@@ -85,6 +91,7 @@ impl Collector {
         let (mut last_plan, mut next_write) = (session.now(), Instant::now());
         loop {
             let flush = self.sleep();
+            session.guard(|| session.let_time_pass());
             if self.is_awaited() {
                 session.begin_exit();
                 self.collect_all(session, None);
@@ -138,13 +145,31 @@ impl Collector {
 
     /// Returns whether there was anything to write.
     fn write(&self, session: &Session) -> bool {
-        let Some(batch) = self.ledger.lock().take_batch(session) else {
-            return false;
-        };
-        if let Err(error) = self.file.lock().append(&batch.bytes) {
+        let (file, flight) = &mut *self.file.lock();
+        let mut ledger = self.ledger.lock();
+        let (batch, occasion, now) =
+            (ledger.take_batch(session), ledger.take_occasion(), session.now());
+        let ends_segment =
+            batch.is_some() && flight.as_ref().is_some_and(|flight| flight.is_due(now));
+        if ends_segment {
+            ledger.end_segment();
+        }
+        drop(ledger);
+        let (is_written, has_work) =
+            (batch.is_some(), batch.as_ref().is_some_and(|batch| batch.has_work));
+        if let Some(batch) = batch
+            && let Err(error) = file.append(&batch.bytes)
+        {
             self.ledger.lock().write_failed(batch, &error);
         }
-        true
+        let written =
+            flight::Written { now, has_work, ends_segment, is_last: session.is_exiting() };
+        if let Some(Err(error)) =
+            flight.as_mut().map(|flight| flight.after_write(file, written, occasion))
+        {
+            session.lose(LossCause::WriteFailed(error.to_string()), 1);
+        }
+        is_written
     }
 
     fn is_awaited(&self) -> bool {
@@ -173,7 +198,7 @@ impl Collector {
         let mut ledger = self.ledger.lock();
         session.guard(|| ledger.collect(session, true));
         if let Some(device) = closing {
-            ledger.forget(device, session.frame());
+            ledger.forget(device, session.frames.now());
         }
         ledger.mark_changed();
     }

@@ -4,12 +4,17 @@ use std::collections::VecDeque;
 use std::mem;
 use std::sync::Arc;
 
-use gputime_trace::{Completion, KeyId, LossCause, Nanos, Record, Ticks, Topic, Unfinished};
+use gputime_trace::{Completion, KeyId, LossCause, Nanos, Record, Rows, Ticks, Topic, Unfinished};
 
+use super::books::Books;
+use super::clock::GpuClock;
+use super::rows::{Planned, Position, RowBook};
+use super::samples::longest_possible_ns;
 use super::segment::Segment;
 use super::spikes;
 use super::timings::{Finished, Instruments};
 use super::walk::{self, OpenLabels, Role};
+use crate::frames::Moment;
 use crate::inbox::Inbox;
 use crate::session::Session;
 use crate::submission::{self, LongWait, Readings, Style, Submission};
@@ -36,12 +41,15 @@ struct Pending {
     submission: Submission,
     labels: OpenLabels,
     known_finished_since: Option<Nanos>,
+    /// Until they are written.
+    rows: Vec<Planned>,
 }
 
 pub struct QueueLedger {
     pub queue: Arc<submission::Queue>,
     /// The labels that the next submission starts with.
     pub labels: OpenLabels,
+    pub position: Position,
     pending: VecDeque<Pending>,
     any_new: bool,
     instruments: Instruments,
@@ -58,6 +66,7 @@ impl QueueLedger {
         Self {
             queue: queue.clone(),
             labels: OpenLabels::default(),
+            position: Position::default(),
             pending: VecDeque::new(),
             any_new: false,
             instruments: Instruments::new(queue),
@@ -69,11 +78,16 @@ impl QueueLedger {
     }
 
     /// Takes a counted submission, and the labels that it leaves open.
-    pub fn follow(&mut self, submission: Submission, labels_after: OpenLabels) {
+    pub fn follow(&mut self, submission: Submission, labels_after: OpenLabels, rows: Vec<Planned>) {
         let labels = mem::replace(&mut self.labels, labels_after);
         self.any_new = true;
-        if self.pending.len() < MAX_PENDING || submission.bracket.is_some() {
-            self.pending.push_back(Pending { submission, labels, known_finished_since: None });
+        if self.pending.len() < MAX_PENDING || submission.bracket.is_some() || !rows.is_empty() {
+            self.pending.push_back(Pending {
+                submission,
+                labels,
+                known_finished_since: None,
+                rows,
+            });
         }
     }
 
@@ -91,7 +105,8 @@ impl QueueLedger {
 
     /// Writes the samples of finished submissions, and returns whether any was pending. A queue
     /// finishes its work in order.
-    pub fn poll(&mut self, session: &Session, segment: &mut Segment, losses: &mut Inbox) -> bool {
+    pub fn poll(&mut self, session: &Session, books: &mut Books) -> bool {
+        let Books { segment, rows: book, unwritten: losses, .. } = books;
         let (followed, now) = (self.pending.len(), session.now());
         let is_explicit = self.queue.device.style == Style::Explicit;
         if now.since(mem::replace(&mut self.last_poll, now)) > STOPPED {
@@ -101,8 +116,13 @@ impl QueueLedger {
         let finished = self.queue.last_finished();
         let long_waits = mem::take(&mut *self.queue.long_waits.lock());
         let mut long_waits = long_waits.into_iter().peekable();
-        while let Some(index) = self.pending.iter().position(|one| one.submission.bracket.is_some())
-        {
+        loop {
+            let unmarked =
+                self.pending.iter_mut().take_while(|one| one.submission.bracket.is_none());
+            let index = unmarked.map(|one| one.write_rows(session, segment, book, &[])).count();
+            if index == self.pending.len() {
+                break;
+            }
             let marked = self.pending[index].submission.serial;
             while let Some(wait) = long_waits.next_if(|wait| wait.serials.1 < marked) {
                 self.write_spike(segment, &wait);
@@ -115,7 +135,8 @@ impl QueueLedger {
                 known_finished_since.is_some_and(|at| session.now().since(at) > READINGS_OVERDUE);
             match submission.bracket.as_ref().map(|bracket| bracket.readback.poll()) {
                 Some(Readings::Ready(readings)) => {
-                    self.write_samples(session, segment, losses, index, &readings)
+                    self.write_samples(session, segment, losses, index, &readings);
+                    self.pending[index].write_rows(session, segment, book, &readings);
                 }
                 Some(Readings::Pending) if overdue => losses.add_loss(LossCause::BadTimestamps, 1),
                 Some(Readings::Abandoned) => {
@@ -131,6 +152,7 @@ impl QueueLedger {
                 }
                 _ => break,
             }
+            self.pending[index].write_rows(session, segment, book, &[]);
             self.pending.drain(..=index);
         }
         long_waits.for_each(|wait| self.write_spike(segment, &wait));
@@ -155,8 +177,8 @@ impl QueueLedger {
     }
 
     /// Notes until when the queue is known to have been at work, if that has moved.
-    pub fn write_completion(&mut self, segment: &mut Segment, frame: u64) {
-        let at = self.queue.last_unblocked();
+    pub fn write_completion(&mut self, segment: &mut Segment, Moment { frame, phase }: Moment) {
+        let at = self.queue.last_unblocked().filter(|_| phase.records());
         if let Some(at) = at.filter(|_| mem::replace(&mut self.written_completion, at) != at) {
             let queue = segment.queue(&self.queue);
             segment.push(Record::Completion(Completion { queue, frame, at }));
@@ -209,6 +231,40 @@ impl QueueLedger {
 }
 
 impl Pending {
+    /// Without readings, they have no time.
+    fn write_rows(
+        &mut self,
+        session: &Session,
+        segment: &mut Segment,
+        book: &mut RowBook,
+        readings: &[Ticks],
+    ) {
+        let Some(rules) = session.rows.filter(|_| !self.rows.is_empty()) else { return };
+        let Submission { queue, row_frame, submitted, .. } = &self.submission;
+        let (tick_ns, tick_bits) = (queue.device.tick_ns, queue.timestamp_bits);
+        let heading = Rows {
+            queue: segment.queue(queue),
+            mode: rules.mode,
+            frame: *row_frame,
+            tick_ns,
+            tick_bits,
+            ends_batch: false,
+            rows: Vec::new(),
+        };
+        let (clock, longest_ns) =
+            (GpuClock::new(tick_ns, tick_bits), longest_possible_ns(*submitted, session.now()));
+        let ticks = |[start, end]: [usize; 2]| {
+            let (&start, &end) = (readings.get(start)?, readings.get(end).or(readings.last())?);
+            (clock.elapsed_ns(start, end) <= longest_ns).then_some([start.0, end.0])
+        };
+        for Planned { row, program, readings } in mem::take(&mut self.rows) {
+            book.add(segment, &heading, (row, program), readings.and_then(ticks));
+        }
+        if queue.device.style == Style::Explicit {
+            book.end_batch(heading.queue);
+        }
+    }
+
     fn describe(&self, segment: &mut Segment) -> Unfinished {
         let submission = &self.submission;
         let mut commands = Vec::new();

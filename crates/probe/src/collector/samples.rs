@@ -18,6 +18,8 @@ pub struct Timed {
     pub start_ns: f64,
     pub duration_ns: f64,
     pub probability: f32,
+    /// As in [`Record::Runs`]. All of a record's have it, or none.
+    pub run: Option<u32>,
 }
 
 /// Nothing can outlast the time from its submit until it was seen done. The slack is for drivers
@@ -36,6 +38,10 @@ pub fn write<T>(segment: &mut Segment, heading: &Timings, all: &[T], timed: impl
             duration: Nanos(one.duration_ns.round() as u64),
             probability: one.probability,
         });
-        segment.push(Record::Timings(Timings { samples: samples.collect(), ..*heading }));
+        let timings = Timings { samples: samples.collect(), ..*heading };
+        segment.push(match some.iter().map(|one| timed(one).run).collect() {
+            Some(runs) => Record::Runs(timings, runs),
+            None => Record::Timings(timings),
+        });
     }
 }

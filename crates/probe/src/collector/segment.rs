@@ -3,7 +3,6 @@
 //! Labels, passes and keys are numbered per segment. Starting a new one forgets them all, so
 //! labels that never repeat cost no memory.
 
-use std::ops::Range;
 use std::sync::Arc;
 use std::{io, mem, ptr};
 
@@ -12,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::marker_cost::Estimate;
 use crate::catalog::{self, PassSite};
-use crate::{options, submission};
+use crate::submission;
 
 const MAX_DEFINITIONS: usize = 100_000;
 const MAX_BYTES: usize = 4 << 20;
@@ -48,16 +47,18 @@ struct Definitions {
 pub struct Batch {
     pub bytes: Vec<u8>,
     pub records: u64,
+    /// Some of them count or time work.
+    pub has_work: bool,
 }
 
 pub struct Segment {
     process: Process,
-    window: Range<u64>,
     encoder: Encoder,
     defined: Definitions,
     opened: bool,
     bytes: usize,
     untaken_records: u64,
+    has_work: bool,
     /// Records that could not be encoded, and why the last one could not.
     pub refused: Option<(u64, io::Error)>,
 }
@@ -66,12 +67,12 @@ impl Segment {
     pub fn new(process: Process) -> io::Result<Self> {
         Ok(Self {
             process,
-            window: options::window(),
             encoder: Encoder::new()?,
             defined: Definitions::default(),
             opened: false,
             bytes: 0,
             untaken_records: 0,
+            has_work: false,
             refused: None,
         })
     }
@@ -87,7 +88,8 @@ impl Segment {
     }
 
     pub fn push(&mut self, record: Record) {
-        let Some(record) = super::window::clip(record, &self.window) else { return };
+        self.has_work |=
+            matches!(record, Record::Counts(_) | Record::Timings(_) | Record::Runs(..));
         if !mem::replace(&mut self.opened, true) {
             self.push(Record::Process(self.process.clone()));
         }
@@ -107,7 +109,7 @@ impl Segment {
         let bytes = self.encoder.take().map_err(|error| self.refuse(records, error));
         let bytes = bytes.unwrap_or_default();
         self.bytes += bytes.len();
-        Batch { bytes, records }
+        Batch { bytes, records, has_work: mem::take(&mut self.has_work) }
     }
 
     pub fn queue(&mut self, queue: &submission::Queue) -> QueueId {
@@ -145,7 +147,7 @@ impl Segment {
         }
     }
 
-    fn program(&mut self, program: &catalog::Program) -> ProgramId {
+    pub fn program(&mut self, program: &catalog::Program) -> ProgramId {
         if self.defined.programs.insert(program.id) {
             self.push(Record::Program(program.record()));
         }

@@ -55,6 +55,8 @@ pub struct Measured {
     pub rate: &'static Rate,
     /// `None` for the submission itself.
     pub role: Option<Role>,
+    /// How many executions it covers, unless that is exactly one.
+    pub run: Option<u32>,
     draw: Draw,
     pub with_submission: bool,
     pub borrowed_marker: bool,
@@ -81,7 +83,13 @@ impl Finished<'_> {
     ) -> u64 {
         let (mut timed, mut untimed) = (Vec::new(), Vec::new());
         let walked = walk::walk(segment, self.submission, self.labels, |item| match item.marks {
-            Some(marks) => timed.push((item.key, item.rate, Some(item.role), marks)),
+            Some(marks) => timed.push((
+                item.key,
+                item.rate,
+                Some(item.role),
+                marks,
+                item.is_run.then_some(item.count as u32),
+            )),
             None => untimed.push(item),
         });
         let first = usize::from(self.bracket.calibrations);
@@ -94,7 +102,7 @@ impl Finished<'_> {
             follows: Follows::UntimedWork,
         };
         let whole = Marks { opening, start: first, end: walked.readings };
-        timed.insert(0, (walked.key, &self.submission.class.span, None, whole));
+        timed.insert(0, (walked.key, &self.submission.class.span, None, whole, None));
         if self.readings.len() != walked.readings + 1 {
             return timed.len() as u64;
         }
@@ -111,7 +119,7 @@ impl Finished<'_> {
             with.marker_costs.calibrate(costs_from_gaps(&gaps));
         }
         let mut measured = Vec::with_capacity(timed.len());
-        for &(key, rate, role, Marks { opening, start, end }) in &timed {
+        for &(key, rate, role, Marks { opening, start, end }, run) in &timed {
             let Some((start_ns, duration_ns)) = between(first, start).zip(between(start, end))
             else {
                 continue;
@@ -126,6 +134,7 @@ impl Finished<'_> {
                 key,
                 rate,
                 role,
+                run,
                 draw,
                 with_submission,
                 borrowed_marker: opening.follows == Follows::SharedMarker,
@@ -193,8 +202,9 @@ impl Finished<'_> {
     }
 
     fn write_samples(&self, segment: &mut Segment, mut all: Vec<Measured>, origin: (Nanos, bool)) {
-        all.sort_by(|a, b| a.draw.shared.total_cmp(&b.draw.shared));
-        for group in all.chunk_by(|a, b| a.draw.shared == b.draw.shared) {
+        let group = |one: &Measured| (one.draw.shared.to_bits(), one.run.is_some());
+        all.sort_by_key(group);
+        for group in all.chunk_by(|a, b| group(a) == group(b)) {
             let heading = Timings {
                 submitted: self.submission.submitted,
                 frame: self.submission.frame,
@@ -208,6 +218,7 @@ impl Finished<'_> {
                 start_ns: one.start_ns,
                 duration_ns: one.duration_ns,
                 probability: one.draw.probability,
+                run: one.run,
             });
         }
     }
@@ -223,5 +234,7 @@ fn seem_to_hold_waits(all: &[Measured]) -> Vec<bool> {
         is_long(one.rate.history.duration_ns.get().unwrap_or(0.0).into())
             && alike().filter(|other| !is_long(other.duration_ns)).take(2).count() < 2
     };
-    all.iter().map(|one| one.may_hold_wait && (one.role.is_none() || is_outlier(one))).collect()
+    // A run has no like.
+    let is_suspect = |one: &Measured| one.role.is_none() || one.run.is_none() && is_outlier(one);
+    all.iter().map(|one| one.may_hold_wait && is_suspect(one)).collect()
 }

@@ -37,6 +37,8 @@ pub struct Item {
     pub role: Role,
     pub count: u64,
     pub marks: Option<Marks>,
+    /// Its markers are not round exactly one execution.
+    pub is_run: bool,
 }
 
 pub struct Walked {
@@ -51,6 +53,7 @@ struct OpenPass {
     site: &'static PassSite,
     label: Option<LabelId>,
     opening: Option<(Opening, usize)>,
+    opaque: bool,
 }
 
 struct Walker<'a, F> {
@@ -108,18 +111,22 @@ impl<F: FnMut(Item)> Walker<'_, F> {
     fn work(&mut self, work: &Work) {
         for step in &work.steps {
             match *step {
-                Step::Run { site, count } => self.command(site, count, None, 0),
-                Step::Timed { site, opening, unfenced_sides } => {
+                Step::Run { site, count } => self.command(site, count, None, 0, false),
+                Step::Timed { site, opening, unfenced_sides, run } => {
                     let (start, end) = (self.open(opening), self.next_reading());
-                    self.command(site, 1, Some(Marks { opening, start, end }), unfenced_sides);
+                    let (count, marks) = (run.unwrap_or(1).into(), Marks { opening, start, end });
+                    self.command(site, count, Some(marks), unfenced_sides, run.is_some());
                 }
-                Step::BeginPass { site, opening } => {
+                Step::BeginPass { site, opening, opaque } => {
                     let opening = opening.map(|opening| (opening, self.open(opening)));
-                    self.pass = Some(OpenPass { site, label: self.place.label, opening });
+                    let opaque = opaque || !self.times_draws;
+                    self.pass = Some(OpenPass { site, label: self.place.label, opening, opaque });
                     self.place.pass = None;
                 }
-                Step::EndPass { marked } => self.end_pass(marked),
-                Step::LeavePass => (self.pass, self.place.pass) = (None, None),
+                Step::EndPass { marked } => self.end_pass(marked, 1),
+                Step::LeavePass { marked: true } => self.end_pass(true, 0),
+                Step::LeavePass { marked: false } => (self.pass, self.place.pass) = (None, None),
+                Step::Marker => self.readings += 1,
                 Step::PushLabel { start, len } => self.push_label(work.label(start, len)),
                 Step::PopLabel => self.pop_label(),
                 Step::Nested(ref nested) => self.work(nested),
@@ -137,10 +144,16 @@ impl<F: FnMut(Item)> Walker<'_, F> {
         self.readings - 1
     }
 
-    fn command(&mut self, site: &'static Site, count: u64, marks: Option<Marks>, sides: u8) {
+    fn command(
+        &mut self,
+        site: &'static Site,
+        count: u64,
+        marks: Option<Marks>,
+        sides: u8,
+        is_run: bool,
+    ) {
         if let (Some(pass), None) = (&self.pass, self.place.pass) {
-            let id =
-                self.segment.pass(pass.site, pass.label, Some(site.program), !self.times_draws);
+            let id = self.segment.pass(pass.site, pass.label, Some(site.program), pass.opaque);
             self.place.pass = Some(id);
         }
         let key = self.segment.command_key(site, self.place);
@@ -149,19 +162,21 @@ impl<F: FnMut(Item)> Walker<'_, F> {
             Style::Batched { pipelined } => pipelined,
         };
         let role = Role::Command { in_pass, unfenced_sides: sides };
-        (self.visit)(Item { key, rate: &site.rate, role, count, marks });
+        (self.visit)(Item { key, rate: &site.rate, role, count, marks, is_run });
     }
 
-    fn end_pass(&mut self, marked: bool) {
+    fn end_pass(&mut self, marked: bool, count: u64) {
         let end = marked.then(|| self.next_reading());
-        let Some(OpenPass { site, label, opening }) = self.pass.take() else {
+        let Some(OpenPass { site, label, opening, .. }) = self.pass.take() else {
             return;
         };
         let id = self.place.pass.take();
         let id = id.unwrap_or_else(|| self.segment.pass(site, label, None, true));
         let key = self.segment.key(Subject::Pass, Place { label, pass: Some(id), ..self.place });
         let marks = opening.zip(end).map(|((opening, start), end)| Marks { opening, start, end });
-        (self.visit)(Item { key, rate: &site.rate, role: Role::Pass, count: 1, marks });
+        // A pass of OpenGL's can go on in the next submission.
+        let is_run = self.style != Style::Explicit;
+        (self.visit)(Item { key, rate: &site.rate, role: Role::Pass, count, marks, is_run });
     }
 
     fn push_label(&mut self, text: &[u8]) {

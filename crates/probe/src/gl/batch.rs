@@ -17,9 +17,11 @@ use crate::catalog::{Class, PassSite, Site};
 
 use crate::session::Session;
 
+use crate::frames::Moment;
+use crate::rows::{Grain, RowLog};
 use crate::submission::{Bracket, Queue, Readback, Readings, Submission};
 use crate::tally::Tally;
-use crate::work::Opening;
+use crate::work::{Opening, Work};
 
 /// The commands in one submission, unless a flush ends it. With many more, the driver would often
 /// hand over a part by itself, and the GPU would wait for the rest between our markers.
@@ -56,7 +58,9 @@ pub struct Batch {
     tallied: Tallied,
     pub leases: Leases,
     start: Option<Start>,
-    began: (Nanos, u64),
+    began: (Nanos, Moment),
+    /// Present while the phase is whole.
+    pub rows: Option<RowLog>,
     /// The commands and submissions that the collector has taken from it.
     posted: (u64, u64),
     slow_commands: u64,
@@ -76,17 +80,17 @@ struct Tallied {
 impl Tallied {
     fn in_pass(&mut self) -> &mut Tally {
         if let Some(pass) = self.pass.filter(|_| !self.in_pass) {
-            self.tally.begin_pass(pass, None);
+            self.tally.begin_pass(pass, None, false);
             self.in_pass = true;
         }
         &mut self.tally
     }
 
-    fn leave_pass(&mut self) {
+    fn leave_pass(&mut self, marked: bool) {
         if mem::take(&mut self.in_pass) {
             match mem::replace(&mut self.is_counted, true) {
-                true => self.tally.leave_pass(),
-                false => self.tally.end_pass(false),
+                true => self.tally.leave_pass(marked),
+                false => self.tally.end_pass(marked),
             }
         }
     }
@@ -101,7 +105,8 @@ impl Batch {
             tallied: Tallied::default(),
             leases: Leases::new(share),
             start: None,
-            began: (Nanos(0), 0),
+            began: Default::default(),
+            rows: None,
             posted: (0, 0),
             slow_commands: 0,
             markers: Vec::new(),
@@ -120,11 +125,14 @@ impl Batch {
 
     /// For the commands that follow. With `is_new`, even the same site is another pass.
     pub fn set_pass(&mut self, pass: Option<&'static PassSite>, is_new: bool) {
-        let tallied = &mut self.tallied;
-        if is_new || tallied.pass.map(ptr::from_ref) != pass.map(ptr::from_ref) {
-            tallied.leave_pass();
-            (tallied.pass, tallied.is_counted) = (pass, false);
+        if is_new || !self.is_in(pass) {
+            self.tallied.leave_pass(false);
+            (self.tallied.pass, self.tallied.is_counted) = (pass, false);
         }
+    }
+
+    pub fn is_in(&self, pass: Option<&'static PassSite>) -> bool {
+        self.tallied.pass.map(ptr::from_ref) == pass.map(ptr::from_ref)
     }
 
     /// For labels.
@@ -138,7 +146,7 @@ impl Batch {
         self.start.as_ref().map_or(0, |start| start.limit.saturating_sub(commands))
     }
 
-    pub fn frame(&self) -> u64 {
+    pub fn moment(&self) -> Moment {
         self.began.1
     }
 
@@ -146,8 +154,31 @@ impl Batch {
         self.start.as_ref().is_some_and(|start| start.opened.is_some())
     }
 
-    pub fn begin(&mut self, session: &Session, began: Nanos, start: Start) {
-        (self.start, self.began, self.posted) = (Some(start), (began, session.frame()), (0, 0));
+    pub fn begin(&mut self, began: (Nanos, Moment), start: Start) {
+        (self.start, self.began, self.posted) = (Some(start), began, (0, 0));
+    }
+
+    /// Adds a marker that is about to be listed in a step, and returns its number.
+    pub fn add_marker(&mut self, marker: Marker) -> u32 {
+        self.markers.push(marker);
+        self.markers.len() as u32 - 1
+    }
+
+    /// For markers that go round a run, or only round a row.
+    pub fn tally_in_pass(&mut self) -> &mut Tally {
+        self.tallied.in_pass()
+    }
+
+    /// Has the pass that was set stand in for the commands until [`Self::close_stand_in`].
+    pub fn open_stand_in(&mut self, opening: Opening) {
+        self.tallied.leave_pass(false);
+        let Tallied { tally, pass, in_pass, .. } = &mut self.tallied;
+        pass.iter().for_each(|pass| tally.begin_pass(pass, Some(opening), true));
+        *in_pass = pass.is_some();
+    }
+
+    pub fn close_stand_in(&mut self, marked: bool) {
+        self.tallied.leave_pass(marked);
     }
 
     pub fn count(&mut self, site: &'static Site) {
@@ -161,13 +192,22 @@ impl Batch {
         opening: Opening,
         began: Nanos,
         markers: impl Iterator<Item = Marker>,
-    ) {
+    ) -> [u32; 2] {
         // The collector may have taken the batch during the call.
         self.began.0 = self.began.0.min(began);
         // A timestamp drains the GPU of all but draws.
         let may_overlap = !matches!(site.record.kind, Kind::Draw | Kind::Mesh);
         self.tallied.in_pass().count_timed(site, opening, may_overlap);
         self.markers.extend(markers);
+        [2, 1].map(|back| self.markers.len() as u32 - back)
+    }
+
+    /// Where each command is a part of a row, gives the last its markers.
+    pub fn end_command(&mut self, markers: Option<[u32; 2]>) {
+        self.rows
+            .iter_mut()
+            .filter(|rows| rows.grain == Grain::Command)
+            .for_each(|rows| rows.close_with(markers));
     }
 
     /// `closing` is the marker that ends a timed submission, with its cost. Returns the last serial.
@@ -185,7 +225,13 @@ impl Batch {
 
     pub fn post_if_stale(&mut self, session: &Session) {
         let (now, is_last) = (session.now(), session.is_exiting());
-        if is_last || now.since(self.began.0) >= STALE {
+        // An open part of a row must stay with its markers.
+        let is_open =
+            self.rows.as_ref().is_some_and(|rows| rows.is_open() && rows.grain != Grain::Nothing);
+        if is_open && is_last {
+            self.tallied.tally.abandon_run();
+        }
+        if is_last || now.since(self.began.0) >= STALE && !is_open {
             self.count_leases(false);
             self.post(session, None);
             // A timed submission keeps the time of its first marker.
@@ -226,7 +272,9 @@ impl Batch {
         }
         let ends = self.markers.first().cloned().zip(self.markers.last().cloned());
         let bracket = bracket.or_else(|| Some(self.bracket(ends?.into(), None, None)));
-        self.tallied.leave_pass();
+        self.tallied.leave_pass(false);
+        let (rows, Moment { frame, phase }) =
+            (self.rows.as_mut().map(RowLog::take).unwrap_or_default(), self.began.1);
         let all = self.posted.0 + commands;
         let units = if class.id == ClassId::DIRECT { 0 } else { all.div_ceil(UNIT) };
         let slow_commands = mem::take(&mut self.slow_commands);
@@ -235,10 +283,12 @@ impl Batch {
             queue: self.queue.clone(),
             serial: self.serial,
             submitted: self.began.0,
-            frame: self.began.1,
+            frame,
+            phase,
+            row_frame: frame,
             class,
             labels: None,
-            work: smallvec![Arc::new(self.tallied.tally.finish())],
+            work: smallvec![Arc::new(Work { rows, ..self.tallied.tally.finish() })],
             count: units - mem::replace(&mut self.posted, (all, units)).1,
             counting_cost: Nanos(
                 NS_PER_BATCH + NS_PER_COMMAND * commands + NS_PER_SLOW_COMMAND * slow_commands,

@@ -2,40 +2,43 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use gputime_trace::EventType::{ColorClear, DepthClear};
 use gputime_trace::Kind::{self, Clear, Copy, Dispatch, Draw, Mesh, Other};
-use gputime_trace::SizeClass;
 
-use super::context::{Command, IS_STACKED};
+use super::command::{Command, Size};
+use super::context::IS_STACKED;
 use super::{Current, quick};
 use crate::arguments::slice_of;
 use crate::os::hook::{Caught, catching, hook_table};
 use crate::stream::thread::Inside;
 
-const UNSIZED: SizeClass = SizeClass::UNKNOWN;
+const UNSIZED: Size = Size::Unknown;
+const COLOR_BUFFER_BIT: u32 = 0x4000;
+const COLOR: u32 = 0x1800;
 
 #[inline(always)]
-fn vertices(count: u32, instances: u32) -> (Kind, SizeClass) {
-    (Draw, SizeClass::of(u64::from(count) * u64::from(instances)))
+fn vertices(count: u32, instances: u32) -> (Kind, Size) {
+    (Draw, Size::Exact(u64::from(count) * u64::from(instances)))
 }
 
 #[inline]
-fn many(counts: *const u32, draws: i32) -> (Kind, SizeClass) {
+fn many(counts: *const u32, draws: i32) -> (Kind, Size) {
     // SAFETY: the driver is about to read the same.
     let counts = unsafe { slice_of(counts, draws.max(0) as usize) };
-    (Draw, SizeClass::of(counts.iter().copied().map(u64::from).sum()))
+    (Draw, Size::Exact(counts.iter().copied().map(u64::from).sum()))
 }
 
 #[inline(always)]
-fn volume(x: u32, y: u32, z: u32) -> SizeClass {
-    SizeClass::of((u64::from(x) * u64::from(y)).saturating_mul(z.into()))
+fn volume(x: u32, y: u32, z: u32) -> Size {
+    Size::Exact((u64::from(x) * u64::from(y)).saturating_mul(z.into()))
 }
 
-fn area([x0, y0, x1, y1]: [i32; 4]) -> SizeClass {
+fn area([x0, y0, x1, y1]: [i32; 4]) -> Size {
     volume(x0.abs_diff(x1), y0.abs_diff(y1), 1)
 }
 
-fn bytes(size: usize) -> SizeClass {
-    SizeClass::of(size as u64)
+fn bytes(size: usize) -> Size {
+    Size::Exact(size as u64)
 }
 
 fn run(call: Caught<()>, command: Command) {
@@ -49,17 +52,18 @@ fn run(call: Caught<()>, command: Command) {
     }
 }
 
-fn programmed(call: Caught<()>, (kind, size): (Kind, SizeClass)) {
-    run(call, Command { kind, size, name: None, is_in_pass: kind != Dispatch });
+fn programmed(call: Caught<()>, (kind, size): (Kind, Size)) {
+    run(call, Command::programmed(call.name, kind, size));
 }
 
-fn fixed(call: Caught<()>, kind: Kind, size: SizeClass) {
-    run(call, Command { kind, size, name: Some(call.name), is_in_pass: false });
+fn fixed(call: Caught<()>, kind: Kind, size: Size) {
+    run(call, Command::fixed(call.name, kind, size));
 }
 
 /// Of the bound framebuffer.
-fn clear(call: Caught<()>) {
-    run(call, Command { kind: Clear, size: UNSIZED, name: Some(call.name), is_in_pass: true });
+fn clear(call: Caught<()>, has_color: bool) {
+    let event = Some(if has_color { ColorClear } else { DepthClear });
+    run(call, Command { is_in_pass: true, event, ..Command::fixed(call.name, Clear, UNSIZED) });
 }
 
 /// For [`hook_table`]: the body is the command's kind and size.
@@ -106,12 +110,12 @@ hook_table! { PROGRAMMED, counting, |call|
     glMultiModeDrawElementsIBM (modes: usize, counts: *const u32, a: u32, b: usize, draws: i32, c: u32)
         => many(counts, draws);
 
-    glDrawArraysIndirect (mode: u32, a: usize) => (Draw, UNSIZED);
-    glDrawElementsIndirect (mode: u32, a: u32, b: usize) => (Draw, UNSIZED);
+    glDrawArraysIndirect (mode: u32, a: usize) => (Draw, Size::Draws(1));
+    glDrawElementsIndirect (mode: u32, a: u32, b: usize) => (Draw, Size::Draws(1));
     glMultiDrawArraysIndirect | glMultiDrawArraysIndirectEXT | glMultiDrawArraysIndirectAMD
-        (mode: u32, a: usize, b: u32, c: u32) => (Draw, UNSIZED);
+        (mode: u32, a: usize, draws: u32, c: u32) => (Draw, Size::Draws(draws));
     glMultiDrawElementsIndirect | glMultiDrawElementsIndirectEXT | glMultiDrawElementsIndirectAMD
-        (mode: u32, a: u32, b: usize, c: u32, d: u32) => (Draw, UNSIZED);
+        (mode: u32, a: u32, b: usize, draws: u32, d: u32) => (Draw, Size::Draws(draws));
     glMultiDrawArraysIndirectCount | glMultiDrawArraysIndirectCountARB
         (mode: u32, a: usize, b: usize, c: u32, d: u32) => (Draw, UNSIZED);
     glMultiDrawElementsIndirectCount | glMultiDrawElementsIndirectCountARB
@@ -166,9 +170,9 @@ hook_table! { PROGRAMMED, counting, |call|
 
     glDrawMeshTasksEXT (x: u32, y: u32, z: u32) => (Mesh, volume(x, y, z));
     glDrawMeshTasksNV (first: u32, count: u32) => (Mesh, volume(count, 1, 1));
-    glDrawMeshTasksIndirectEXT | glDrawMeshTasksIndirectNV (a: usize) => (Mesh, UNSIZED);
-    glMultiDrawMeshTasksIndirectEXT | glMultiDrawMeshTasksIndirectNV (a: usize, b: u32, c: u32)
-        => (Mesh, UNSIZED);
+    glDrawMeshTasksIndirectEXT | glDrawMeshTasksIndirectNV (a: usize) => (Mesh, Size::Draws(1));
+    glMultiDrawMeshTasksIndirectEXT | glMultiDrawMeshTasksIndirectNV (a: usize, draws: u32, c: u32)
+        => (Mesh, Size::Draws(draws));
     glMultiDrawMeshTasksIndirectCountEXT | glMultiDrawMeshTasksIndirectCountNV
         (a: usize, b: usize, c: u32, d: u32) => (Mesh, UNSIZED);
 
@@ -179,9 +183,9 @@ hook_table! { PROGRAMMED, counting, |call|
 }
 
 hook_table! { FIXED, catching, |call|
-    glClear (mask: u32) => clear(call);
-    glClearBufferfv | glClearBufferiv | glClearBufferuiv (a: u32, b: u32, c: usize) => clear(call);
-    glClearBufferfi (a: u32, b: u32, c: f32, d: u32) => clear(call);
+    glClear (mask: u32) => clear(call, mask & COLOR_BUFFER_BIT != 0);
+    glClearBufferfv | glClearBufferiv | glClearBufferuiv (buffer: u32, b: u32, c: usize) => clear(call, buffer == COLOR);
+    glClearBufferfi (a: u32, b: u32, c: f32, d: u32) => clear(call, false);
     glClearNamedFramebufferfv | glClearNamedFramebufferiv | glClearNamedFramebufferuiv
         (a: u32, b: u32, c: u32, d: usize) => fixed(call, Clear, UNSIZED);
     glClearNamedFramebufferfi (a: u32, b: u32, c: u32, d: f32, e: u32) => fixed(call, Clear, UNSIZED);

@@ -11,20 +11,24 @@ use gputime_measure::MarkerModel;
 use gputime_measure::gl::{Driver, Marker, Timing};
 use gputime_measure::sync::Mutex;
 use gputime_trace as trace;
-use gputime_trace::{Api, DeviceId, Kind, Nanos, QueueId, SizeClass, Topic};
+use gputime_trace::{Api, DeviceId, Kind, Nanos, QueueId, Topic};
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::Runtime;
 use super::batch::{Batch, Opened, Start, UNIT};
+use super::command::Command;
 use super::framebuffers::Framebuffers;
 use super::groups::Groups;
 use super::legacy::Legacy;
 use super::programs::{Binding, Programs, Share};
 use super::quick::{self, Permit, Remote};
 use super::timer::Timer;
+use super::whole::Whole;
 use crate::catalog::{Class, Identity, Program, Site};
+use crate::frames::{Moment, Phase};
 use crate::options;
+use crate::rows::{Grain, RowLog, Rules};
 use crate::sampler::{Dice, Draw};
 use crate::session::Session;
 use crate::submission::{Device, Queue, Style};
@@ -48,16 +52,6 @@ const DISTURBING: &str = "on this driver they would change the program's own tim
 
 /// One OpenGL library runs on another, whose calls the quick path would count again.
 pub static IS_STACKED: AtomicBool = AtomicBool::new(false);
-
-#[derive(Clone, Copy)]
-pub struct Command {
-    pub kind: Kind,
-    pub size: SizeClass,
-    /// The name of a fixed operation. Others run the bound program.
-    pub name: Option<&'static str>,
-    /// It writes to the bound framebuffer.
-    pub is_in_pass: bool,
-}
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Subject {
@@ -93,7 +87,8 @@ pub struct Context {
     pub framebuffers: Framebuffers,
     pub groups: Groups,
     pub legacy: Legacy,
-    batch: Arc<Mutex<Batch>>,
+    pub batch: Arc<Mutex<Batch>>,
+    pub whole: Whole,
     /// What the batch would say, which spares its lock.
     open: Option<Bracketed>,
     serial: u64,
@@ -157,10 +152,11 @@ impl Context {
             queue,
             timer,
             programs: Programs::new(share),
-            framebuffers: Framebuffers::default(),
-            groups: Groups::new(),
+            framebuffers: Framebuffers::new(),
+            groups: Groups::new(session),
             legacy: Legacy::default(),
             batch,
+            whole: Whole::default(),
             open: None,
             serial: 0,
             dice: Dice::new(fastrand::u64(..) ^ u64::from(index) << 32, 1.0),
@@ -187,26 +183,46 @@ impl Context {
             return None;
         }
         let (session, (program, row)) = (self.session, self.subject(command));
-        let site = session.catalog.site(Api::Gl, command.kind, program, command.size);
-        let may_time = self.may_time();
-        let pass = command.is_in_pass.then(|| self.framebuffers.pass(&session.catalog));
-
+        let moment = session.frames.now();
+        // SAFETY: a capture of any device ends at the exit, or with its frame.
+        unsafe { session.follow_with_renderdoc(moment, 0) };
         let mut batch = self.batch.lock();
         batch.settle();
-        if batch.room() == 0 || batch.frame() != session.frame() {
+        if batch.room() == 0 || batch.moment() != moment {
+            let before = batch.moment();
             drop(batch);
             self.end_batch(false);
-            let (began, start) = (session.now(), self.start(site, may_time));
+            if before != moment {
+                self.pass_to(before, moment);
+            }
+            let (began, start) = (session.now(), self.start(program, command, moment.phase));
             self.open = Some(Bracketed(start.opened.is_some()));
             batch = self.batch.lock();
-            batch.begin(session, began, start);
+            batch.begin((began, moment), start);
         }
+        let grain = batch.rows.as_ref().map(|rows| rows.grain);
+        if let Some(grain @ (Grain::Run | Grain::Pass | Grain::Row | Grain::Nothing)) = grain {
+            drop(batch);
+            self.count_in_part(command, program, grain);
+            return Some(Begun::Counted(None));
+        }
+        if grain.is_some() {
+            drop(batch);
+            self.open_unmarked_part(command, program);
+            batch = self.batch.lock();
+        }
+        let site = session.catalog.site(Api::Gl, command.kind, program, command.size.class());
+        let rate = session
+            .rate(if grain == Some(Grain::Batch) { Phase::Off } else { moment.phase }, &site.rate);
+        let may_time = self.may_time();
+        let pass = command.is_in_pass.then(|| self.framebuffers.pass(&session.catalog));
         self.groups.bring_up_to_date(batch.tally());
         batch.set_pass(pass, command.is_in_pass && mem::take(&mut self.framebuffers.changed));
         if command.kind == Kind::Draw {
             batch.leases.connect(quick::local().program.get(), row, self.generation);
         }
-        let mut draw = batch.leases.draw(session, row, site, &mut self.dice).filter(|_| may_time);
+        let mut draw =
+            batch.leases.draw(session, row, (site, rate), &mut self.dice).filter(|_| may_time);
         let shared = self.last_marker.take();
         if draw.take_if(|_| self.timer.would_disturb()).is_some() {
             session.sampler.took(&site.rate);
@@ -214,16 +230,17 @@ impl Context {
         }
         let Some(draw) = draw else {
             batch.count(site);
+            batch.end_command(None);
             let permit = Permit {
                 kind: command.kind,
                 remaining: batch.leases.remaining(row),
                 board: batch.leases.board(),
                 left_in_batch: batch.room() as u32,
             };
-            return Some(Begun::Counted(command.name.is_none().then_some(permit)));
+            return Some(Begun::Counted((!command.is_fixed).then_some(permit)));
         };
         drop(batch);
-        session.sampler.took(&site.rate);
+        session.sampler.took(rate);
         let began = session.now();
         let (markers, cost) = self.timer.charged(|timer| {
             let spare = timer.calibrates_next().then(|| timer.open()).flatten();
@@ -275,7 +292,11 @@ impl Context {
             Some(last)
         });
         site.rate.history.host_cost_ns.add_resisting_spikes((cost.0 + closing_cost.0) as f32);
-        let Some((first, last)) = first.zip(last) else { return self.batch.lock().count(site) };
+        let mut batch = self.batch.lock();
+        let Some((first, last)) = first.zip(last) else {
+            batch.count(site);
+            return batch.end_command(None);
+        };
         // Back to back, two timestamps can pass each other's draws, and read too short.
         self.last_marker = is_bracketed.then(|| last.clone());
         let opening = Opening {
@@ -283,18 +304,38 @@ impl Context {
             calibrations: spare.is_some().into(),
             follows: Follows::UntimedWork,
         };
-        self.batch.lock().count_timed(site, opening, began, spare.into_iter().chain([first, last]));
+        let pair = batch.count_timed(site, opening, began, spare.into_iter().chain([first, last]));
+        batch.end_command(Some(pair));
     }
 
-    fn may_time(&self) -> bool {
+    pub fn may_time(&self) -> bool {
         !matches!(self.timer.timing, Timing::Untimed(_))
             && self.legacy.allows_markers()
             && !self.session.is_exiting()
-            && self.session.window.contains(&self.session.frame())
     }
 
-    fn start(&mut self, first: &Site, may_time: bool) -> Start {
-        let session = self.session;
+    /// Between two batches.
+    fn pass_to(&mut self, before: Moment, now: Moment) {
+        let mut batch = self.batch.lock();
+        batch.rows.iter_mut().for_each(RowLog::end_batch);
+        if before.phase != now.phase {
+            batch.leases.revoke();
+            self.next_unit = None;
+            // Rows that start in the middle of a pass must learn its framebuffer.
+            self.framebuffers.changed = true;
+            // Between two flushed markers, only one command is free of the host's time.
+            let is_flushed = self.timer.timing == Timing::Flushed;
+            let grain = |rules: Rules| {
+                if is_flushed && !rules.on_host { Grain::Command } else { rules.grain() }
+            };
+            batch.rows =
+                self.session.rows_in(now.phase).map(|rules| RowLog::new(rules, grain(rules)));
+        }
+    }
+
+    fn start(&mut self, program: &'static Program, command: Command, phase: Phase) -> Start {
+        let (session, may_time) = (self.session, self.may_time());
+        let first = session.catalog.site(Api::Gl, command.kind, program, command.size.class());
         let untimed = |class, units| Start { class, limit: u64::from(units) * UNIT, opened: None };
         if self.timer.timing != Timing::Pipelined {
             return untimed(&session.catalog.direct, MOST_UNITS);
@@ -303,14 +344,14 @@ impl Context {
             *self.class.get_or_insert_with(|| session.catalog.class(first.record.id.0.into(), 0));
         let (misses, draw) = match self.next_unit.take() {
             _ if !may_time => (MOST_UNITS, None),
-            None => self.dice.roll_ahead(&class.span, MOST_UNITS),
+            None => self.dice.roll_ahead(session.rate(phase, &class.span), MOST_UNITS),
             drawn => (0, drawn),
         };
         let Some(Draw { probability, .. }) = draw.filter(|_| misses == 0) else {
             self.next_unit = draw;
             return untimed(class, misses);
         };
-        session.sampler.took(&class.span);
+        session.sampler.took(session.rate(phase, &class.span));
         let (marker, host_cost) = self.timer.charged(Timer::open);
         Start {
             class,
@@ -323,12 +364,15 @@ impl Context {
     pub fn before_flush(&mut self) -> u64 {
         self.legacy.note_outside_begin();
         self.timer.own.any_unflushed = false;
-        self.end_batch(true)
+        let serial = self.end_batch(true);
+        self.batch.lock().rows.iter_mut().for_each(RowLog::end_batch);
+        serial
     }
 
     /// With `flushes`, its markers go to the GPU at once. Returns the last serial.
     pub fn end_batch(&mut self, flushes: bool) -> u64 {
         quick::close();
+        self.close_part();
         let may_call = self.legacy.allows_markers();
         let is_timed = may_call && self.open == Some(Bracketed(true));
         let mut closing = None;
@@ -366,6 +410,7 @@ impl Context {
     /// For when nothing may be called, as the context may be gone.
     pub fn abandon_batch(&mut self) {
         (self.open, self.class, self.next_unit, self.last_marker) = (None, None, None, None);
+        self.end_part(None);
         self.serial = self.batch.lock().end(self.session, None);
     }
 
@@ -391,9 +436,9 @@ impl Context {
 
     #[inline]
     fn subject_of(&self, command: Command) -> Subject {
-        match command.name {
-            Some(name) => Subject::Fixed(name.as_ptr().addr(), name.len()),
-            None => {
+        match command.is_fixed {
+            true => Subject::Fixed(command.function.as_ptr().addr(), command.function.len()),
+            false => {
                 Subject::Bound(self.programs.binding(quick::local().program.get()), command.kind)
             }
         }
@@ -401,7 +446,7 @@ impl Context {
 
     #[cold]
     fn learn_subject(&mut self, command: Command) -> (&'static Program, usize) {
-        if command.name.is_none() && self.legacy.allows_queries() {
+        if !command.is_fixed && self.legacy.allows_queries() {
             // The call that bound it may have failed, or have been in a list.
             quick::local().program.set(self.timer.driver.current_program());
         }
@@ -411,7 +456,7 @@ impl Context {
         }
         let identity = match subject {
             Subject::Bound(binding, kind) => self.programs.identify(binding, kind),
-            Subject::Fixed(..) => Identity::named(command.name.unwrap_or_default()),
+            Subject::Fixed(..) => Identity::named(command.function),
         };
         let mut key = Xxh3::new();
         (Api::Gl, command.kind, &identity).hash(&mut key);

@@ -4,9 +4,8 @@ use rustc_hash::FxHashMap;
 
 use crate::catalog::{Catalog, PassSite};
 
-#[derive(Default)]
 pub struct Framebuffers {
-    bound: u32,
+    pub bound: u32,
     labels: FxHashMap<u32, String>,
     sites: FxHashMap<u32, &'static PassSite>,
     /// The next draw starts a pass.
@@ -14,6 +13,10 @@ pub struct Framebuffers {
 }
 
 impl Framebuffers {
+    pub fn new() -> Self {
+        Self { bound: 0, labels: FxHashMap::default(), sites: FxHashMap::default(), changed: true }
+    }
+
     pub fn bind(&mut self, framebuffer: u32) {
         self.changed |= std::mem::replace(&mut self.bound, framebuffer) != framebuffer;
     }

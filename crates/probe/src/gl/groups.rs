@@ -1,6 +1,6 @@
 //! A context's debug groups. They reach a batch only when a command is given inside them.
 
-use crate::options::FrameMarker;
+use crate::session::Session;
 use crate::tally::Tally;
 use crate::work::{MAX_LABEL_BYTES, MAX_LABEL_DEPTH};
 
@@ -12,16 +12,16 @@ pub struct Groups {
     /// How many the tally has open, and how many of those are still ours.
     tallied: usize,
     shared: usize,
-    frame_marker: Option<FrameMarker>,
+    session: &'static Session,
 }
 
 impl Groups {
-    pub fn new() -> Self {
-        let frame_marker = FrameMarker::get();
-        Self { texts: Vec::new(), depth: 0, too_deep: 0, tallied: 0, shared: 0, frame_marker }
+    pub fn new(session: &'static Session) -> Self {
+        Self { texts: Vec::new(), depth: 0, too_deep: 0, tallied: 0, shared: 0, session }
     }
 
     pub fn push(&mut self, name: &[u8]) {
+        self.session.note_label(name);
         if self.depth == MAX_LABEL_DEPTH {
             self.too_deep += 1;
             return;
@@ -39,7 +39,15 @@ impl Groups {
         }
         self.depth -= 1;
         self.shared = self.shared.min(self.depth);
-        self.frame_marker.as_ref().is_some_and(|marker| marker.matches(&self.texts[self.depth]))
+        self.session
+            .frames
+            .marker
+            .as_ref()
+            .is_some_and(|marker| marker.matches(&self.texts[self.depth]))
+    }
+
+    pub fn is_up_to_date(&self) -> bool {
+        self.shared == self.tallied && self.shared == self.depth
     }
 
     #[inline]

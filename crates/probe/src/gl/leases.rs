@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use super::programs::Share;
 use crate::catalog::Site;
-use crate::sampler::{Dice, Draw};
+use crate::sampler::{Dice, Draw, Rate};
 use crate::session::Session;
 use crate::stream::quick::MOST_AHEAD;
 
@@ -125,7 +125,7 @@ impl Leases {
         &mut self,
         session: &Session,
         row: usize,
-        site: &'static Site,
+        (site, rate): (&'static Site, &Rate),
         dice: &mut Dice,
     ) -> Option<Draw> {
         self.active = Some(row);
@@ -141,12 +141,21 @@ impl Leases {
             let was_quick = now.since(mem::replace(&mut lease.granted, now)) < QUICKLY_USED;
             let most = if was_quick { 2 * lease.length } else { lease.length / 2 };
             lease.length = most.clamp(MOST_AHEAD, LONGEST_LEASE);
-            (lease.left, lease.then) = dice.roll_ahead(&site.rate, lease.length);
+            (lease.left, lease.then) = dice.roll_ahead(rate, lease.length);
         }
         let draw = if lease.left == 0 { lease.then.take() } else { None };
         lease.left = lease.left.saturating_sub(1);
         remaining.0[site.record.size.index()].store(lease.left, Relaxed);
         draw
+    }
+
+    /// For draws that were made against other rates. It must be settled.
+    pub fn revoke(&mut self) {
+        for Row { remaining, leases } in &mut self.rows {
+            leases
+                .drain(..)
+                .for_each(|lease| remaining.0[lease.site.record.size.index()].store(0, Relaxed));
+        }
     }
 
     pub fn remaining(&self, row: usize) -> *const Remaining {

@@ -2,9 +2,10 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use gputime_trace::{Kind, SizeClass};
+use gputime_trace::Kind;
 
-use super::context::{Begun, Command, Context};
+use super::command::{Command, Size};
+use super::context::{Begun, Context};
 use super::{quick, with_context};
 use crate::os::hook::{Caught, catching, hook_table};
 
@@ -13,8 +14,7 @@ const COMPILE: u32 = 0x1300;
 /// No program has this name, so the context is asked for the true one.
 const UNKNOWN_PROGRAM: u32 = u32::MAX;
 
-const DRAW: Command =
-    Command { kind: Kind::Draw, size: SizeClass::UNKNOWN, name: None, is_in_pass: true };
+const DRAW: Command = Command::programmed("glBegin", Kind::Draw, Size::Unknown);
 
 struct List {
     name: u32,

@@ -4,6 +4,7 @@
 //! such. A repeated command only lowers two [`quick`] counters.
 
 mod batch;
+mod command;
 mod commands;
 mod context;
 mod contexts;
@@ -16,6 +17,7 @@ mod programs;
 mod quick;
 mod syncs;
 mod timer;
+mod whole;
 
 use std::sync::Weak;
 
@@ -105,7 +107,7 @@ pub fn post_stale_batches(session: &Session) {
     each_batch(|batch| batch.post_if_stale(session));
 }
 
-/// Each thread's next command starts a batch in the new frame.
-pub fn frame_ended() {
+/// Each thread's next command starts a batch in the new frame or phase.
+pub fn moment_passed() {
     each_batch(|batch| batch.quick.iter().for_each(quick::Remote::close));
 }

@@ -7,8 +7,9 @@ use std::ptr;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-use gputime_trace::{Kind, SizeClass};
+use gputime_trace::Kind;
 
+use super::command::Size;
 use super::leases::{Remaining, Switchboard};
 use crate::os::ThreadOffset;
 
@@ -58,11 +59,11 @@ pub fn witness_offset() {
 
 /// Returns whether the command was counted.
 #[inline(always)]
-pub fn count((kind, size): (Kind, SizeClass)) -> bool {
+pub fn count((kind, size): (Kind, Size)) -> bool {
     let Some(local) = OFFSET.get() else { return false };
     let Some(in_batch) = local.left[index(kind)].load(Relaxed).checked_sub(1) else { return false };
     // SAFETY: they are those of a live batch while any commands are left.
-    let lease = &unsafe { &*local.remaining.get() }.0[size.index()];
+    let lease = &unsafe { &*local.remaining.get() }.0[size.class().index()];
     let Some(in_lease) = lease.load(Relaxed).checked_sub(1) else { return false };
     local.left[index(kind)].store(in_batch, Relaxed);
     lease.store(in_lease, Relaxed);

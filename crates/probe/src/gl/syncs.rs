@@ -1,4 +1,4 @@
-//! Swaps, flushes and waits, which end a batch, and the program's own queries.
+//! Swaps, flushes and waits, which end a batch; uploads; and the program's own queries.
 
 use gputime_measure::gl::{TIME_ELAPSED, TIMESTAMP};
 use gputime_trace::HostCall::{self, Copy, Present, Wait};
@@ -6,6 +6,7 @@ use gputime_trace::HostCall::{self, Copy, Present, Wait};
 use super::{then, with_context};
 use crate::arguments::slice_of;
 use crate::os::hook::{Caught, catching, hook_table};
+use crate::session::Session;
 
 const SYNC_FLUSH_COMMANDS_BIT: u32 = 1;
 const MAP_READ_BIT: u32 = 1;
@@ -54,6 +55,15 @@ hook_table! { HOOKS, catching, |call|
         (buffer: u32, offset: usize, length: usize, access: u32) -> usize
         => sync(call, Partial(Copy)), unless access & MAP_READ_BIT == 0;
 
+    glBufferData | glNamedBufferData (buffer: u32, size: usize, data: usize, usage: u32)
+        => upload(call), unless data == 0 || !has_cycles();
+    glBufferSubData | glNamedBufferSubData (buffer: u32, offset: usize, size: usize, data: usize)
+        => upload(call), unless !has_cycles();
+    glTexImage2D (a: u32, b: u32, c: u32, d: u32, e: u32, f: u32, g: u32, h: u32, data: usize)
+        => upload(call), unless data == 0 || !has_cycles();
+    glTexSubImage2D | glTextureSubImage2D (a: u32, b: u32, c: u32, d: u32, e: u32, f: u32, g: u32, h: u32, data: usize)
+        => upload(call), unless !has_cycles();
+
     glEndQuery | glEndQueryARB | glEndQueryEXT (target: u32) => end_timer(call), unless target != TIME_ELAPSED;
     glEndQueryIndexed (target: u32, index: u32) => end_timer(call), unless target != TIME_ELAPSED;
     glBeginQuery | glBeginQueryARB | glBeginQueryEXT (target: u32, query: u32)
@@ -64,6 +74,15 @@ hook_table! { HOOKS, catching, |call|
     glDeleteQueries | glDeleteQueriesARB | glDeleteQueriesEXT (count: i32, queries: *const u32)
         // SAFETY: the driver is about to read the same.
         => query_call(call, 0, unsafe { slice_of(queries, count.max(0) as usize) });
+}
+
+#[inline(always)]
+fn has_cycles() -> bool {
+    Session::current().is_some_and(|session| session.frames.are_cycles())
+}
+
+fn upload(call: Caught<()>) {
+    then(call.pass, |context, ()| context.session.note_upload())
 }
 
 fn flush(call: Caught<()>) {
@@ -80,7 +99,7 @@ fn sync<R>(call: Caught<R>, kind: Hold) -> R {
         let serial = session.guard(|| context.before_flush());
         if kind == Swap {
             context.framebuffers.changed = true;
-            session.presented();
+            session.presented(false);
         }
         let (start, result, end) = (session.now(), (call.pass)(), session.now());
         session.guard(|| context.read_markers(kind != Swap));
@@ -89,6 +108,10 @@ fn sync<R>(call: Caught<R>, kind: Hold) -> R {
             Finish => (Wait, serial),
             Partial(call) => (call, Some(0)),
         };
+        if kind == Partial(Copy) {
+            session.note_readback();
+        }
+        session.stop_renderdoc(false);
         finished.inspect(|&serial| context.queue.finish_after_any_wait(serial, start..end));
         session.add_host_time(call, start..end);
         result

@@ -35,6 +35,13 @@ pub fn current_thread() -> (ThreadId, String) {
     (ThreadId(id as u32), text_before_nul(&name))
 }
 
+pub fn monotonic_ns() -> u64 {
+    let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the struct is valid for the call.
+    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut now) };
+    now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64
+}
+
 /// Tells live threads apart. A later thread often has the same.
 pub fn thread_handle() -> usize {
     // SAFETY: it has no preconditions.
@@ -115,5 +122,10 @@ pub fn in_forked_child(handler: unsafe extern "C" fn()) {
 
 /// Opens a trace file for writing, without following a link or reusing another's file.
 pub fn open_trace_file(path: &Path, create: bool) -> io::Result<File> {
-    OpenOptions::new().write(true).create_new(create).custom_flags(libc::O_NOFOLLOW).open(path)
+    OpenOptions::new()
+        .read(true)
+        .write(true)
+        .create_new(create)
+        .custom_flags(libc::O_NOFOLLOW)
+        .open(path)
 }

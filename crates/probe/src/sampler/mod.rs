@@ -122,6 +122,8 @@ pub struct Sampler {
     counting_ns: AtomicU64,
     /// Rates that were used since the planner last knew of them.
     woken: Mutex<Vec<&'static Rate>>,
+    /// Never and always.
+    fixed_rates: [Rate; 2],
     pub building_twins: Allowance,
     pub wasted_copies: Allowance,
 }
@@ -146,12 +148,18 @@ impl Sampler {
             host_spent_ns: AtomicU64::new(0),
             counting_ns: AtomicU64::new(0),
             woken: Mutex::default(),
+            fixed_rates: [false, true].map(Rate::fixed),
         }
     }
 
-    /// Every probability is 1, and stays so.
+    /// Nothing is ever sampled.
     pub fn is_exhaustive(&self) -> bool {
         self.exhaustive
+    }
+
+    /// A rate that no plan moves: always, or else never.
+    pub fn fixed_rate(&self, always: bool) -> &Rate {
+        &self.fixed_rates[usize::from(always)]
     }
 
     /// One independent draw. Returns the probability with which it succeeded.

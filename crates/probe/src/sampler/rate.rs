@@ -92,6 +92,13 @@ impl Rate {
         Self { threshold: AtomicU64::new(ONE as u64), purpose, history }
     }
 
+    pub(super) fn fixed(always: bool) -> Self {
+        Self {
+            threshold: AtomicU64::new(if always { ONE as u64 } else { 0 }),
+            ..Self::new(Purpose::Command)
+        }
+    }
+
     /// A draw of 32 bits succeeds when it is below this.
     #[inline]
     pub(super) fn threshold(&self) -> u64 {

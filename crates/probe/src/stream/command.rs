@@ -58,9 +58,12 @@ impl Call<'_> {
         let command = &command;
         self.recorded(|runtime, inside| {
             let (session, stream, local) = (runtime.session, self.resolve(stream), inside.quick());
+            let is_in_cycle =
+                session.guard(|| runtime.before_command(stream, command)) == Some(true);
             let Some((recorder, ranges)) = inside.recorder(session) else { return self.pass() };
             let begun = session.guard(|| {
-                let quick_key = local.key(self.slot, stream, command).filter(|_| !synchronous);
+                let quick_key =
+                    local.key(self.slot, stream, command).filter(|_| !synchronous && !is_in_cycle);
                 begin(runtime, recorder, stream, command, synchronous, quick_key)
             });
             let status = self.pass();
@@ -118,9 +121,10 @@ fn begin(
     let info = select_unless_capturing(runtime, recorder, stream)?;
     let key = Key::of(command, &info.context);
     let site = recorder.site(&info.context, key);
-    let (time, rate) = (runtime.session.now(), &site.site.rate);
-    let draw = recorder.draw(quick_key, rate);
-    let traced = tracing::begin_call(runtime);
+    let (time, rate) = (runtime.session.now(), recorder.rate(&site.site.rate));
+    let traced = tracing::begin_call(runtime, recorder.moment.phase);
+    // While CUPTI runs, a counter has a draw for every command.
+    let draw = recorder.draw(quick_key, rate).filter(|_| recorder.moment.phase.records());
     let sample = draw.filter(|_| !traced).and_then(|draw| {
         let opened = open_sample(recorder, info, stream, site, command, synchronous, time)?;
         runtime.session.sampler.took(rate);
@@ -142,9 +146,6 @@ fn open_sample(
     began: Nanos,
 ) -> Option<Opened> {
     let (context, runtime) = (&*info.context, info.context.runtime);
-    if !recorder.in_window {
-        return None;
-    }
     let opened = runtime.driver.unseen(|| {
         let approach =
             may_mark(runtime, stream).then(|| Approach::to(command, site, synchronous, context))?;
@@ -175,9 +176,14 @@ fn finish(
         return;
     }
     recorder.log_command(ranges, site, command.bytes(), time);
-    if let Some(key) = quick_key {
-        let may_time = recorder.in_window || tracing::traces(runtime);
-        recorder.arm_counter(key, may_time.then_some(&site.site.rate));
+    match quick_key {
+        Some(key) if tracing::traces(runtime) => {
+            recorder.arm_counter(key, runtime.session.sampler.fixed_rate(true))
+        }
+        Some(key) if recorder.may_count_quickly() => {
+            recorder.arm_counter(key, recorder.rate(&site.site.rate))
+        }
+        _ => {}
     }
     match sample {
         Some(sample) => recorder.log_marker(Marker::Pair(sample.into())),

@@ -15,6 +15,7 @@ use super::quick::{Snapshot, Table};
 use super::ranges::Label;
 
 use super::sites::StreamSite;
+use crate::frames::Moment;
 
 /// A ring that fills is followed by a larger one.
 const FIRST_RING: usize = 256;
@@ -37,7 +38,7 @@ pub enum AnyStream {
 pub enum Entry {
     /// These four hold until the next of their kind.
     Time(Nanos),
-    Frame(u64),
+    Moment(Moment),
     Stream(AnyStream),
     Label(Option<Arc<Label>>),
     /// Of the command that follows.

@@ -17,6 +17,7 @@ use super::quick::{self, Counters, MOST_AHEAD};
 use super::ranges::Ranges;
 use super::runtime::Runtime;
 use super::sites::{Key, StreamSite};
+use crate::frames::{Moment, Phase};
 use crate::os;
 use crate::sampler::{Dice, Draw, Rate};
 use crate::session::Session;
@@ -50,8 +51,7 @@ pub struct Recorder {
     unread: Unread,
     epoch: u64,
     generations: [u64; 2],
-    frame: u64,
-    pub in_window: bool,
+    pub moment: Moment,
     pub samples: u64,
     /// The one that the log last named is one of these.
     stream: Option<(StreamKey, &'static StreamInfo)>,
@@ -75,8 +75,7 @@ impl Recorder {
             unread: Unread::default(),
             epoch: 0,
             generations: [0; 2],
-            frame: 0,
-            in_window: true,
+            moment: Moment::default(),
             samples: 0,
             stream: None,
             queue: None,
@@ -106,19 +105,28 @@ impl Recorder {
         if new_kernels {
             self.sites.iter_mut().for_each(FxHashMap::clear);
         }
-        let frame = self.session.frame();
-        let in_window = self.session.window.contains(&frame);
-        let new_window = replace(&mut self.in_window, in_window) != in_window;
-        let start_afresh = new_streams || new_kernels || new_window || self.counters.is_full();
-        if start_afresh || frame != self.frame {
+        let moment = self.session.frames.now();
+        let new_phase = moment.phase != self.moment.phase;
+        let start_afresh = new_streams || new_kernels || new_phase || self.counters.is_full();
+        if start_afresh || moment != self.moment {
             self.log.push(Entry::Counted(Box::new(self.counters.snapshot())));
         }
         if start_afresh {
             self.counters.clear();
         }
-        if replace(&mut self.frame, frame) != frame {
-            self.log.push(Entry::Frame(frame));
+        if replace(&mut self.moment, moment) != moment {
+            self.log.push(Entry::Moment(moment));
         }
+    }
+
+    /// What its commands are drawn against, where `own` is their rate as a sample.
+    pub fn rate(&self, own: &'static Rate) -> &'static Rate {
+        self.session.rate(self.moment.phase, own)
+    }
+
+    /// Rows need each command in the log, in order.
+    pub fn may_count_quickly(&self) -> bool {
+        self.moment.phase != Phase::Whole
     }
 
     /// Lets the quick path count, until the epoch changes.
@@ -153,11 +161,9 @@ impl Recorder {
         self.log.push(Entry::Timed(marker));
     }
 
-    /// Sees that the command that was just logged has a counter. With no rate, none is timed.
-    pub fn arm_counter(&mut self, key: u64, rate: Option<&Rate>) {
-        let ahead =
-            || rate.map_or((MOST_AHEAD, None), |rate| self.dice.roll_ahead(rate, MOST_AHEAD));
-        if let Some(index) = self.counters.arm(key, ahead) {
+    /// Sees that the command that was just logged has a counter.
+    pub fn arm_counter(&mut self, key: u64, rate: &Rate) {
+        if let Some(index) = self.counters.arm(key, || self.dice.roll_ahead(rate, MOST_AHEAD)) {
             self.log.push(Entry::Bind(index));
         }
     }

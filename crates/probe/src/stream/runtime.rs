@@ -3,10 +3,10 @@
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::atomic::{AtomicPtr, AtomicU64};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Once, OnceLock};
 use std::{env, ptr};
 
-use gputime_measure::stream::{Context as Handle, Driver};
+use gputime_measure::stream::{Command, Context as Handle, Driver, Route, Stream};
 use gputime_measure::sync::{Mutex, RwLock};
 use gputime_trace::Api;
 use rustc_hash::FxHashMap;
@@ -16,7 +16,7 @@ use super::graphs::Graphs;
 use super::recorder::{self, Handles};
 use super::sites::Sites;
 use super::watchdog::Watchdog;
-use super::{cuda, hip, quick, tracing};
+use super::{cuda, hip, quick};
 use crate::per_session::PerSession;
 use crate::session::Session;
 
@@ -37,6 +37,8 @@ pub struct Runtime {
     primaries: Mutex<FxHashMap<i32, Handle>>,
     /// Every launch waits for its kernel, so none can be gated.
     pub launches_block: bool,
+    /// Looking for CUPTI, which waits until it is first needed.
+    pub tracing: Once,
 
     /// Held by the collector while it reads events, where a capture must not begin meanwhile.
     reading: RwLock<()>,
@@ -73,12 +75,7 @@ impl Slot {
     /// `None` if nothing is being recorded.
     #[inline]
     pub fn runtime(&self) -> Option<&'static Runtime> {
-        let started = |session: &'static Session| {
-            if self.api == Api::Cuda && session.sampler.is_exhaustive() {
-                tracing::start(session);
-            }
-        };
-        let start = || self.current.start(|session| Runtime::new(self, session), started);
+        let start = || self.current.start(|session| Runtime::new(self, session), drop);
         self.current.get().or_else(start)
     }
 }
@@ -109,11 +106,37 @@ impl Runtime {
             graphs: Graphs::default(),
             primaries: Mutex::default(),
             launches_block: blocking.iter().any(is_set),
+            tracing: Once::new(),
 
             reading: RwLock::default(),
             contexts: Mutex::default(),
             watchdog: OnceLock::new(),
         })
+    }
+
+    /// Tells frames and capture tools of a command. Returns whether they must see all like it.
+    pub fn before_command(&self, stream: Stream, command: &Command) -> bool {
+        let (session, driver) = (self.session, &self.driver);
+        let route = match command {
+            Command::Copy(copy) if session.frames.are_cycles() => driver.unseen(|| {
+                (!(may_be_capturing() && driver.is_capturing(stream))).then(|| driver.route(copy))
+            }),
+            _ => None,
+        };
+        match route {
+            Some(Route::HostToDevice) => session.note_upload(),
+            Some(Route::DeviceToHost) => session.note_readback(),
+            _ => {}
+        }
+        self.before_work();
+        matches!(route, Some(Route::HostToDevice | Route::DeviceToHost))
+    }
+
+    pub fn before_work(&self) {
+        if self.api == Api::Cuda {
+            // SAFETY: the library is pinned.
+            unsafe { self.session.follow_with_nsight(&|name| cuda::LIBRARY.pin()?.original(name)) };
+        }
     }
 
     pub fn begin_capture(&self) {

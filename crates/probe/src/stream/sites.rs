@@ -20,6 +20,7 @@ use crate::sampler::Mean;
 use crate::session::Session;
 
 const EXACT_SITES_PER_PROGRAM: u32 = 16;
+const EXACT_SITES_IN_ROWS: u32 = 1024;
 const MAX_NAME_BYTES: usize = 1 << 16;
 
 /// These wait for other ranks, which must not also wait for our gate.
@@ -243,8 +244,14 @@ impl Sites {
         occupancy: impl FnOnce() -> Option<f32>,
     ) -> &'static StreamSite {
         let (program, known) = (operation.program, self.known.lock());
+        // Rows have each launch's exact size, and no rate needs sharing.
+        let most_exact = if self.session.sampler.is_exhaustive() {
+            EXACT_SITES_IN_ROWS
+        } else {
+            EXACT_SITES_PER_PROGRAM
+        };
         let is_exact = known.sites.contains_key(&(program.id, exact))
-            || known.exact_sites.get(&program.id).is_none_or(|&all| all < EXACT_SITES_PER_PROGRAM);
+            || known.exact_sites.get(&program.id).is_none_or(|&all| all < most_exact);
         let size = if is_exact { exact } else { Size::Class(exact.class()) };
         if let Some(site) = known.sites.get(&(program.id, size)) {
             return site;

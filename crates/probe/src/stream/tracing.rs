@@ -18,6 +18,7 @@ use super::log::Entry;
 use super::quick::Hit;
 use super::recorder::Recorder;
 use super::runtime::Runtime;
+use crate::frames::Phase;
 use crate::os::elf::each_object;
 use crate::os::hook::{Hook, notifying_hooks};
 use crate::os::interpose::Library;
@@ -63,7 +64,7 @@ pub fn is_wanted_by_program() -> bool {
     WANTED_BY_PROGRAM.load(Acquire)
 }
 
-pub fn start(session: &'static Session) {
+fn start(session: &'static Session) {
     let topic = match find_and_start() {
         Ok((tracer, path)) => {
             ACTIVE.store(TRACER.set((tracer, session)).is_ok(), Release);
@@ -134,13 +135,26 @@ fn hand_over() {
     }
 }
 
+/// For the collector, when nothing more will be recorded.
+pub fn retire() {
+    tracer().filter(|_| ACTIVE.swap(false, AcqRel)).inspect(|tracer| tracer.stop());
+}
+
 #[inline]
 pub fn traces(runtime: &Runtime) -> bool {
-    runtime.session.sampler.is_exhaustive() && runtime.api == Api::Cuda && is_active()
+    runtime.api == Api::Cuda && is_active()
 }
 
 /// Returns whether CUPTI will time the call that is about to be made.
-pub fn begin_call(runtime: &Runtime) -> bool {
+pub fn begin_call(runtime: &Runtime, phase: Phase) -> bool {
+    let session = runtime.session;
+    // It slows launches even once it is stopped, so a sampled run does without.
+    if runtime.api == Api::Cuda
+        && session.sampler.is_exhaustive()
+        && session.rows_in(phase).is_some_and(|rules| !rules.on_host)
+    {
+        runtime.tracing.call_once(|| start(session));
+    }
     traces(runtime) && {
         Tracer::take_correlation();
         true

@@ -1,14 +1,15 @@
 //! The commands that do work: their kind, their program and their size.
 
-use gputime_trace::{Api, Kind};
+use gputime_trace::{Api, Kind, SizeClass};
 use vulkanalia::vk::{self, Handle};
 
 use super::command::{self, Command, Handler, Observe};
 use super::device::Device;
 use super::recorder::{Recorder, Trailing};
 use super::shaders::{OBJECT_STAGES, object_slot};
-use super::{RawFn, array};
+use super::{RawFn, array, events};
 use crate::catalog::{Identity, Program, Site};
+use crate::rows::Grain;
 use crate::tally::Shape;
 
 /// Where a command's program comes from.
@@ -114,11 +115,25 @@ impl<C: Action> Handler<C> for Count {
             {
                 return command.call(next, buffer);
             }
-            let program = recorder.bound.program(&recorder.device, C::RUNS);
-            let catalog = &recorder.device.session.catalog;
+            let runs = events::generated_bind_point(&command).and_then(Runs::at).unwrap_or(C::RUNS);
+            let program = recorder.bound.program(&recorder.device, runs);
+            if C::KIND == Kind::Copy && recorder.device.session.frames.are_cycles() {
+                recorder.copies.extend(recorder.device.staging.ends_of(&command));
+            }
             let shape = command.shape();
-            let site = catalog.site(Api::Vulkan, C::KIND, program, shape.size());
-            recorder.command(site, shape, || command.call(next, buffer));
+            let catalog = &recorder.device.session.catalog;
+            let site = |size| catalog.site(Api::Vulkan, C::KIND, program, size);
+            match &recorder.rows {
+                Some(rows) => {
+                    let size = if rows.log.grain == Grain::Run {
+                        SizeClass::UNKNOWN
+                    } else {
+                        shape.size()
+                    };
+                    recorder.command_in_rows(site(size), shape, command, next);
+                }
+                None => recorder.command(site(shape.size()), shape, || command.call(next, buffer)),
+            }
         }
     }
 }

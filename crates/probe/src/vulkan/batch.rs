@@ -1,5 +1,7 @@
 //! One view of the two forms of a batch: `VkSubmitInfo` and `VkSubmitInfo2`.
 
+use std::ffi::c_void;
+
 use bumpalo::Bump;
 use vulkanalia::vk;
 
@@ -19,6 +21,7 @@ pub trait Batch: Copy {
     fn buffer_of(entry: &Self::Entry) -> vk::CommandBuffer;
     fn replace(entry: Option<Self::Entry>, buffer: vk::CommandBuffer) -> Self::Entry;
     fn waits(&self) -> bool;
+    fn chain(&self) -> *const c_void;
 
     /// This batch, ready to take more command buffers, with whatever had to be copied for that
     /// in `arena`. `None` if it cannot take any.
@@ -56,6 +59,10 @@ impl Batch for vk::SubmitInfo {
 
     fn waits(&self) -> bool {
         self.wait_semaphore_count > 0
+    }
+
+    fn chain(&self) -> *const c_void {
+        self.next
     }
 
     /// A device group's struct lists one mask per command buffer, so it goes. Markers are
@@ -120,6 +127,10 @@ impl Batch for vk::SubmitInfo2 {
 
     fn waits(&self) -> bool {
         self.wait_semaphore_info_count > 0
+    }
+
+    fn chain(&self) -> *const c_void {
+        self.next
     }
 
     unsafe fn signals(&self) -> impl Iterator<Item = Signal> {

@@ -94,6 +94,8 @@ impl MarkerPairs {
 pub struct Around {
     family: Arc<Family>,
     pair: Option<MarkerPair>,
+    /// The closing half of each goes between two of the program's buffers.
+    seams: Vec<MarkerPair>,
     /// For [`Readout::Copied`]: the reset before everything, and the copy after.
     readout: Option<[OwnBuffer; 2]>,
     readback: Arc<measure::Readback>,
@@ -101,9 +103,21 @@ pub struct Around {
 
 impl Around {
     /// # Safety
-    /// The recordings must be about to be submitted, in order, between [`Self::buffers`].
-    pub unsafe fn new(family: &Arc<Family>, recordings: &[&Recording]) -> Result<Self, vk::Result> {
+    /// The recordings must be about to be submitted, in order, between [`Self::buffers`], with one
+    /// of [`Self::seams`] after each that `is_parted`.
+    pub unsafe fn new(
+        family: &Arc<Family>,
+        recordings: &[&Recording],
+        is_parted: &[bool],
+    ) -> Result<Self, vk::Result> {
         let pool = family.markers.as_ref().ok_or(vk::Result::ERROR_FEATURE_NOT_PRESENT)?;
+        let seam =
+            |_| family.marker_pairs.take(0).map_or_else(|| MarkerPair::record(family, pool, 0), Ok);
+        let seams = is_parted
+            .iter()
+            .filter(|&&is_parted| is_parted)
+            .map(seam)
+            .collect::<Result<Vec<_>, _>>()?;
         let calibrations = match &family.calibrator {
             _ if !family.calibrates_next_bracket() => 0,
             Some(calibrator) if calibrator.claim() => Calibrator::MARKERS as u8 - 1,
@@ -119,7 +133,14 @@ impl Around {
 
         let mut markers = Markers::default();
         markers.append(&pair.halves[0].1);
-        recordings.iter().for_each(|recording| markers.append(&recording.markers));
+        let mut unused = seams.iter();
+        for (recording, &is_parted) in recordings.iter().zip(is_parted) {
+            markers.append(&recording.markers);
+            unused
+                .by_ref()
+                .take(is_parted.into())
+                .for_each(|seam| markers.append(&seam.halves[1].1));
+        }
         markers.append(&pair.halves[1].1);
         // SAFETY: none of the markers is pending, and our buffers enclose them all.
         unsafe {
@@ -133,7 +154,7 @@ impl Around {
                         .inspect_err(release)?,
                 ]),
             };
-            Ok(Self { family: family.clone(), pair: Some(pair), readout, readback })
+            Ok(Self { family: family.clone(), pair: Some(pair), seams, readout, readback })
         }
     }
 
@@ -145,10 +166,14 @@ impl Around {
             .map(|two| two.into_iter().flatten().collect())
     }
 
+    pub fn seams(&self) -> impl Iterator<Item = vk::CommandBuffer> {
+        self.seams.iter().map(|seam| seam.halves[1].0.handle())
+    }
+
     pub fn describe(&self, probability: Option<f32>, host_cost: Nanos, per_copy: f32) -> Bracket {
         let calibrations = self.pair.as_ref().map_or(0, |pair| pair.calibrations);
         let copy = if self.readout.is_some() { per_copy } else { 0.0 };
-        let gpu_cost_in_markers = COST_IN_MARKERS + copy;
+        let gpu_cost_in_markers = COST_IN_MARKERS + copy + self.seams.len() as f32;
         let dispatches = calibrations > 0 && self.family.calibrator.is_some();
         Bracket {
             readback: self.readback.clone(),
@@ -167,6 +192,6 @@ impl Drop for Around {
         if pair.as_ref().is_some_and(|pair| pair.calibrations > 0) {
             self.family.calibrator.iter().for_each(|calibrator| calibrator.release());
         }
-        self.family.marker_pairs.0.lock().extend(pair);
+        self.family.marker_pairs.0.lock().extend(pair.into_iter().chain(self.seams.drain(..)));
     }
 }

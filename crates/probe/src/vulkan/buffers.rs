@@ -11,6 +11,7 @@ use vulkanalia::vk::{self, CommandBufferUsageFlags as Usage, Handle};
 use super::array;
 use super::family::Family;
 use super::recorder::{Policy, RECORDERS, Recorder};
+use crate::frames::Phase;
 
 /// Many programs do not flag the buffers that they use once. After this many such uses in a row
 /// of one handle, or of any in its pool, we expect another.
@@ -87,18 +88,26 @@ unsafe fn begin(recorder: &mut Recorder, info: &vk::CommandBufferBeginInfo) {
     let habitual = recorder.habit.as_ref().is_some_and(Habit::suggests_single_use);
     let splits =
         recorder.habit.as_ref().is_some_and(|habit| habit.pool.splits_passes.load(Relaxed));
-    // Executions that may be pending together cannot share queries.
-    let inline = !info.flags.contains(Usage::SIMULTANEOUS_USE)
-        && ((one_time || habitual) && !splits || recorder.device.session.sampler.is_exhaustive());
+    let session = recorder.device.session;
+    let marks_inside = session.rows.is_some_and(|rules| rules.grain().is_inside_batches());
+    let policy = match session.phase() {
+        // Executions that may be pending together cannot share queries.
+        _ if info.flags.contains(Usage::SIMULTANEOUS_USE) => Policy::CLEAN,
+        Phase::Whole if marks_inside => Policy::WHOLE,
+        Phase::Sampled if (one_time || habitual) && !splits => Policy::INLINE,
+        _ => Policy::CLEAN,
+    };
     // Until its primary too is known to be used once, that may need a twin of this secondary.
-    let logged = !one_time || !inline || (secondary && !habitual);
+    let is_settled = one_time && policy != Policy::CLEAN && (!secondary || habitual);
+    let has_twins = (marks_inside || !session.sampler.is_exhaustive()) && !session.frames.is_over();
+    let logged = has_twins && (!is_settled || session.frames.may_open());
 
     let mut info = *info;
     if !secondary {
         info.inheritance_info = std::ptr::null();
     }
     // SAFETY: the struct is valid, and its inheritance pointer now is too.
-    unsafe { recorder.begin(&info, if inline { Policy::INLINE } else { Policy::CLEAN }, logged) };
+    unsafe { recorder.begin(&info, policy, logged) };
 }
 
 device_hooks! {
@@ -188,7 +197,7 @@ device_hooks! {
     vkEndCommandBuffer(device, buffer: vk::CommandBuffer) -> vk::Result {
         if let Some(mut recorder) = RECORDERS.get(buffer.as_raw() as u64) {
             let recorder = recorder.as_mut();
-            recorder.close_if_owed();
+            recorder.close_all();
             if let (true, Some(habit)) = (recorder.pass.any_split, &recorder.habit) {
                 habit.pool.splits_passes.store(true, Relaxed);
             }

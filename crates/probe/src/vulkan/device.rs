@@ -4,6 +4,7 @@ use std::ffi::{CStr, CString};
 use std::sync::Arc;
 use std::{mem, process};
 
+use gputime_measure::capture::RenderDoc;
 use gputime_measure::vulkan::{Capabilities, Gpu, Untimed};
 use gputime_trace::{self as trace, Api, DeviceId, Ticks};
 use vulkanalia::vk::{self, DispatchableHandle, layer};
@@ -19,9 +20,10 @@ use super::pinned::Pinned;
 use super::pipelines::Pipelines;
 use super::queue::Queues;
 use super::shaders::Modules;
+use super::staging::Staging;
 use super::unknown::UnknownCommands;
 use super::waits::Signals;
-use super::{RawFn, array, in_chain};
+use super::{RawFn, array, frames, in_chain};
 use crate::handle_map::HandleMap;
 use crate::options;
 use crate::session::Session;
@@ -32,11 +34,13 @@ static DEVICES: HandleMap<Arc<Device>> = HandleMap::new();
 
 /// Commands that we call by their core name, although the device may have only the extension.
 const ALIASES: &[(&CStr, &CStr)] = &[
+    (c"vkBindBufferMemory2", c"vkBindBufferMemory2KHR"),
     (c"vkCreateDescriptorUpdateTemplate", c"vkCreateDescriptorUpdateTemplateKHR"),
     (c"vkCreateRenderPass2", c"vkCreateRenderPass2KHR"),
     (c"vkDestroyDescriptorUpdateTemplate", c"vkDestroyDescriptorUpdateTemplateKHR"),
     (c"vkGetCalibratedTimestampsKHR", c"vkGetCalibratedTimestampsEXT"),
     (c"vkGetSemaphoreCounterValue", c"vkGetSemaphoreCounterValueKHR"),
+    (c"vkMapMemory2", c"vkMapMemory2KHR"),
     (c"vkQueueSubmit2", c"vkQueueSubmit2KHR"),
     (c"vkResetQueryPool", c"vkResetQueryPoolEXT"),
     (c"vkWaitSemaphores", c"vkWaitSemaphoresKHR"),
@@ -63,6 +67,8 @@ pub struct Device {
     pub render_passes: RenderPasses,
     pub pinned: Pinned,
     pub signals: Signals,
+    pub staging: Staging,
+    pub renderdoc_key: usize,
     pub unknown: UnknownCommands,
 }
 
@@ -132,6 +138,7 @@ pub unsafe extern "system" fn create(
             };
             let next_lookup = next_layer.next_get_device_proc_addr;
             let device = adopt(instance, *created, next_lookup, capabilities, &request, obstacle);
+            frames::watch(&device);
             DEVICES.insert_boxed((*created).dispatch_key() as u64, device);
         }
         result
@@ -173,11 +180,12 @@ unsafe fn adopt(
 
     let session = Session::get();
     session.finish_before_current_exit_handlers();
+    let is_timed = session.is_ours() && session.capture.is_none();
     let family = |(index, properties)| {
         let timing = obstacle(index).map_or_else(|| gpu.capabilities.queue_timing(properties), Err);
         // SAFETY: families are destroyed before the device, and host resets are on if needed.
         Arc::new(unsafe {
-            Family::new(&gpu, index, timing, session.is_ours(), request.families.contains(&index))
+            Family::new(&gpu, index, timing, is_timed, request.families.contains(&index))
         })
     };
     let families = (0..).zip(&gpu.capabilities.families).map(family).collect();
@@ -215,6 +223,9 @@ unsafe fn adopt(
         render_passes: RenderPasses::default(),
         pinned: Pinned::default(),
         signals: Signals::default(),
+        staging: Staging::default(),
+        // SAFETY: the instance is alive.
+        renderdoc_key: unsafe { RenderDoc::device_of(instance.handle) },
         unknown: UnknownCommands::default(),
     })
 }
@@ -236,6 +247,7 @@ fn clock_reader(gpu: Arc<Gpu>) -> ReadClock {
 device_hooks! {
     vkDestroyDevice(device, handle: vk::Device, allocator: *const vk::AllocationCallbacks) {
         let device = Arc::clone(device);
+        device.session.guard(|| frames::close(&device));
         // The program's work is done, but it cannot have waited for a fence of ours.
         if device.session.is_ours()
             && device.queues.hold_unfinished_work()

@@ -1,9 +1,12 @@
-//! Host calls that are timed and nothing more, and the presents that end frames.
+//! Host calls that are timed and nothing more, and the acquires and presents that end frames.
 
 use std::ffi::c_void;
 
 use gputime_trace::HostCall::{Acquire, Allocate, Present, Wait};
 use vulkanalia::vk;
+
+use super::frames;
+use crate::session::Session;
 
 macro_rules! timed_hooks {
     ($($call:ident: $name:ident => $command:ident($($argument:ident: $type:ty),*) $(-> $result:ty)?;)*
@@ -20,24 +23,21 @@ macro_rules! timed_hooks {
 
 type Allocator = *const vk::AllocationCallbacks;
 
+fn acquire(session: &Session, call: impl FnOnce() -> vk::Result) -> vk::Result {
+    let result = session.time_host(Acquire, call);
+    if matches!(result, vk::Result::SUCCESS | vk::Result::SUBOPTIMAL_KHR) {
+        session.acquired();
+    }
+    result
+}
+
 timed_hooks! {
     Allocate: vkAllocateMemory => allocate_memory(
         info: *const vk::MemoryAllocateInfo, allocator: Allocator, memory: *mut vk::DeviceMemory
     ) -> vk::Result;
     Allocate: vkFreeMemory => free_memory(memory: vk::DeviceMemory, allocator: Allocator);
-    Allocate: vkCreateSwapchainKHR => create_swapchain_khr(
-        info: *const vk::SwapchainCreateInfoKHR, allocator: Allocator, out: *mut vk::SwapchainKHR
-    ) -> vk::Result;
 
-    Acquire: vkAcquireNextImageKHR => acquire_next_image_khr(
-        swapchain: vk::SwapchainKHR, timeout: u64, semaphore: vk::Semaphore, fence: vk::Fence,
-        index: *mut u32
-    ) -> vk::Result;
-    Acquire: vkAcquireNextImage2KHR => acquire_next_image2_khr(
-        info: *const vk::AcquireNextImageInfoKHR, index: *mut u32
-    ) -> vk::Result;
-
-    Present: vkWaitForPresentKHR => wait_for_present_khr(
+Present: vkWaitForPresentKHR => wait_for_present_khr(
         swapchain: vk::SwapchainKHR, id: u64, timeout: u64
     ) -> vk::Result;
     Present: vkWaitForPresent2KHR => wait_for_present2_khr(
@@ -46,9 +46,35 @@ timed_hooks! {
 
     @also
 
+    vkCreateSwapchainKHR(
+        device, handle: vk::Device, info: *const vk::SwapchainCreateInfoKHR, allocator: Allocator,
+        out: *mut vk::SwapchainKHR,
+    ) -> vk::Result {
+        device.session.frames.note_swapchain();
+        let create = device.commands().create_swapchain_khr;
+        device.session.time_host(Allocate, || create(handle, info, allocator, out))
+    }
+
+    vkAcquireNextImageKHR(
+        device, handle: vk::Device, swapchain: vk::SwapchainKHR, timeout: u64,
+        semaphore: vk::Semaphore, fence: vk::Fence, index: *mut u32,
+    ) -> vk::Result {
+        let next = device.commands().acquire_next_image_khr;
+        acquire(device.session, || next(handle, swapchain, timeout, semaphore, fence, index))
+    }
+
+    vkAcquireNextImage2KHR(
+        device, handle: vk::Device, info: *const vk::AcquireNextImageInfoKHR, index: *mut u32,
+    ) -> vk::Result {
+        acquire(device.session, || (device.commands().acquire_next_image2_khr)(handle, info, index))
+    }
+
     vkQueuePresentKHR(device, queue: vk::Queue, info: *const vk::PresentInfoKHR) -> vk::Result {
-        device.session.presented();
-        device.session.time_host(Present, || (device.commands().queue_present_khr)(queue, info))
+        frames::note_boundary(device, (*info).next);
+        device.session.presented(true);
+        let result = device.session.time_host(Present, || (device.commands().queue_present_khr)(queue, info));
+        device.session.stop_renderdoc(false);
+        result
     }
 
     vkGetQueryPoolResults(

@@ -4,6 +4,7 @@ use std::ffi::{c_char, c_void};
 use std::sync::LazyLock;
 use std::{ptr, str};
 
+use gputime_measure::capture::Tool;
 use rustc_hash::FxHashMap;
 use vulkanalia::chain;
 use vulkanalia::vk::{self, DispatchableHandle, Handle, layer};
@@ -13,6 +14,7 @@ use super::extensions::Extensions;
 use super::{RawFn, bytes_of, erase};
 use crate::gl;
 use crate::handle_map::HandleMap;
+use crate::options::{self, Cycles};
 use crate::stream::opencl;
 use crate::stream::thread::Inside;
 
@@ -38,6 +40,7 @@ static DEVICE_HOOKS: LazyLock<FxHashMap<&'static str, RawFn>> = LazyLock::new(||
     let groups = [
         buffers::HOOKS,
         device::HOOKS,
+        frames::HOOKS,
         host_calls::HOOKS,
         names::HOOKS,
         passes::HOOKS,
@@ -45,6 +48,7 @@ static DEVICE_HOOKS: LazyLock<FxHashMap<&'static str, RawFn>> = LazyLock::new(||
         pipelines::HOOKS,
         queue::HOOKS,
         shaders::HOOKS,
+        if options::cycles() == Cycles::Never { &[] } else { staging::HOOKS },
         submit::HOOKS,
         waits::HOOKS,
     ];
@@ -200,6 +204,9 @@ unsafe extern "system" fn create_instance(
             // The loader passes a driver only those that it has.
             extensions.add(c"VK_KHR_get_physical_device_properties2");
             extensions.add(c"VK_KHR_external_memory_capabilities");
+        }
+        if options::tool() == Some(Tool::Rgp) {
+            extensions.add(c"VK_EXT_debug_utils");
         }
         let (enabled_extension_names, enabled_extension_count) = extensions.as_array();
         let info =

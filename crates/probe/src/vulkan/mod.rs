@@ -31,8 +31,10 @@ mod bracket;
 mod buffers;
 mod command;
 mod device;
+mod events;
 mod extensions;
 mod family;
+mod frames;
 mod host_calls;
 mod layer;
 mod names;
@@ -45,16 +47,19 @@ mod recording;
 mod secondaries;
 mod shaders;
 mod spirv;
+mod staging;
 mod structure;
 mod submit;
 mod unknown;
 mod waits;
+mod whole;
 
 use std::ffi::c_void;
 
 use vulkanalia::{chain, vk};
 
 use crate::arguments::{bytes_of, slice_of};
+pub use frames::before_exit;
 
 /// A Vulkan command of any type.
 pub type RawFn = unsafe extern "system" fn();

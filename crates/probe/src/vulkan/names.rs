@@ -15,6 +15,7 @@ const MAX_NAME_BYTES: usize = 1024;
 pub struct DebugUtils {
     pub set_object_name: vk::PFN_vkSetDebugUtilsObjectNameEXT,
     pub begin_queue_label: vk::PFN_vkQueueBeginDebugUtilsLabelEXT,
+    pub insert_queue_label: vk::PFN_vkQueueInsertDebugUtilsLabelEXT,
     pub end_queue_label: vk::PFN_vkQueueEndDebugUtilsLabelEXT,
 }
 
@@ -28,6 +29,7 @@ impl DebugUtils {
             Self {
                 set_object_name: transmute(find(c"vkSetDebugUtilsObjectNameEXT")),
                 begin_queue_label: transmute(find(c"vkQueueBeginDebugUtilsLabelEXT")),
+                insert_queue_label: transmute(find(c"vkQueueInsertDebugUtilsLabelEXT")),
                 end_queue_label: transmute(find(c"vkQueueEndDebugUtilsLabelEXT")),
             }
         }

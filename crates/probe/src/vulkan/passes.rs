@@ -136,15 +136,15 @@ impl PassState {
 impl Recorder {
     /// The parts of a split pass are recorded apart, so only a choice made at submit can time it.
     fn passes_policy(&self, split: bool) -> Passes {
-        let undecided = split && !self.device.session.sampler.is_exhaustive();
-        if undecided && self.policy.passes == Passes::Sampled {
+        if split && self.policy.passes == Passes::Sampled {
             Passes::Untimed
         } else {
             self.policy.passes
         }
     }
 
-    fn begin_pass(&mut self, name: Option<&str>, area: vk::Rect2D, split: bool) {
+    fn begin_pass(&mut self, name: Option<&str>, area: vk::Rect2D, split: bool, framebuffer: u64) {
+        self.interrupt_rows();
         let session = self.device.session;
         let site = session.catalog.pass_site(name, area.extent.width, area.extent.height);
         let draw = match self.passes_policy(split) {
@@ -159,7 +159,8 @@ impl Recorder {
             self.open(Opening { draw, calibrations, follows: Follows::UntimedWork })
         });
         self.pass.opened = Some(opening.is_some());
-        self.tally.begin_pass(site, opening);
+        self.tally.begin_pass(site, opening, self.has_opaque_passes());
+        self.note_pass_begun(framebuffer, opening.is_some());
     }
 
     fn enter_pass(&mut self, view_mask: u32, subpass: Option<Subpass>, suspending: bool) {
@@ -173,38 +174,53 @@ impl Recorder {
         let subpass =
             Subpass { render_pass: info.render_pass, framebuffer: info.framebuffer, index: 0 };
         let name = self.device.render_passes.name(subpass);
-        self.begin_pass(name.as_deref(), info.render_area, false);
+        self.begin_pass(name.as_deref(), info.render_area, false, info.framebuffer.as_raw());
         self.enter_pass(self.device.render_passes.view_mask(subpass), Some(subpass), false);
     }
 
     fn next_subpass(&mut self) {
+        self.interrupt_rows();
         if let Some(subpass) = &mut self.pass.subpass {
             subpass.index += 1;
             self.pass.inside = Some(self.device.render_passes.view_mask(*subpass));
         }
     }
 
-    fn begin_rendering(&mut self, info: &vk::RenderingInfo) {
+    unsafe fn begin_rendering(&mut self, info: &vk::RenderingInfo) {
         let split =
             info.flags.intersects(vk::RenderingFlags::SUSPENDING | vk::RenderingFlags::RESUMING);
         self.pass.any_split |= split;
         if !info.flags.contains(vk::RenderingFlags::RESUMING) {
-            self.begin_pass(None, info.render_area, split);
+            // SAFETY: the caller vouches for the struct.
+            let attachments = unsafe {
+                let others =
+                    [info.depth_attachment, info.stencil_attachment].map(|one| one.as_ref());
+                array(info.color_attachments, info.color_attachment_count)
+                    .iter()
+                    .chain(others.into_iter().flatten())
+            };
+            // With no framebuffer, rows name the first attachment.
+            let target = attachments.map(|one| one.image_view.as_raw()).find(|&view| view != 0);
+            self.begin_pass(None, info.render_area, split, target.unwrap_or(0));
         }
         self.enter_pass(info.view_mask, None, info.flags.contains(vk::RenderingFlags::SUSPENDING));
     }
 
-    fn leave_pass(&mut self) {
+    fn leave_pass(&mut self, forward: impl FnOnce()) {
+        // If another command buffer began it, that followed the same policy.
+        let opened = self.pass.opened.unwrap_or(self.passes_policy(true) != Passes::Untimed);
+        self.before_pass_ends(opened && !self.pass.suspending);
+        forward();
         self.pass.commands_in_passes += self.tally.commands() - self.pass.commands_before;
         (self.pass.inside, self.pass.subpass) = (None, None);
         self.update_sampling();
         if mem::take(&mut self.pass.suspending) {
             return;
         }
-        // If another command buffer began it, that followed the same policy.
-        let opened = self.pass.opened.take().unwrap_or(self.passes_policy(true) != Passes::Untimed);
+        self.pass.opened = None;
         let marked = opened && self.close();
         self.tally.end_pass(marked);
+        self.note_pass_ended(marked);
     }
 }
 
@@ -222,8 +238,7 @@ observe! {
         forward();
     };
     EndRenderPass | EndRenderPass2 | EndRendering | EndRendering2KHR => |recorder, _, forward| {
-        forward();
-        recorder.leave_pass();
+        recorder.leave_pass(forward);
     };
 }
 

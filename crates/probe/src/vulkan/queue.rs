@@ -14,6 +14,7 @@ use vulkanalia::vk::{self, Handle};
 use super::bytes_of;
 use super::device::Device;
 use super::family::Family;
+use super::frames::Frames;
 use crate::submission::{self, QueueLabels};
 use crate::work::{MAX_LABEL_BYTES, MAX_LABEL_DEPTH};
 
@@ -32,7 +33,8 @@ struct State {
 }
 
 pub struct Queue {
-    handle: vk::Queue,
+    pub handle: vk::Queue,
+    pub frames: Mutex<Frames>,
     pub family: Arc<Family>,
     pub traced: Arc<submission::Queue>,
     state: Mutex<State>,
@@ -95,13 +97,13 @@ impl Queue {
         }
     }
 
-    fn pop_label(&self) {
+    fn pop_label(&self) -> Option<Box<[u8]>> {
         let state = &mut *self.state.lock();
         if state.labels_too_deep > 0 {
             state.labels_too_deep -= 1;
-        } else if let Some(labels) = &mut state.labels {
-            Arc::make_mut(labels).pop();
+            return None;
         }
+        Arc::make_mut(state.labels.as_mut()?).pop()
     }
 }
 
@@ -128,8 +130,18 @@ impl Queues {
             };
             let bits = known.timing.map_or(0, |timing| timing.valid_bits);
             let traced = Arc::new(submission::Queue::new(device.traced.clone(), record, bits));
-            Arc::new(Queue { handle, family: known.clone(), traced, state: Mutex::default() })
+            Arc::new(Queue {
+                handle,
+                frames: Mutex::default(),
+                family: known.clone(),
+                traced,
+                state: Mutex::default(),
+            })
         });
+    }
+
+    pub fn all(&self) -> Vec<Arc<Queue>> {
+        self.0.read().values().cloned().collect()
     }
 
     pub fn traced(&self) -> Vec<Arc<submission::Queue>> {
@@ -156,6 +168,15 @@ impl Queues {
     }
 }
 
+impl Device {
+    fn note_label_ended(&self, name: &[u8]) {
+        if self.session.frames.marker.as_ref().is_some_and(|marker| marker.matches(name)) {
+            self.session.end_frame();
+            self.session.stop_renderdoc(false);
+        }
+    }
+}
+
 device_hooks! {
     vkGetDeviceQueue(device, handle: vk::Device, family: u32, index: u32, queue: *mut vk::Queue) {
         (device.commands().get_device_queue)(handle, family, index, queue);
@@ -176,11 +197,19 @@ device_hooks! {
         if let Some(queue) = device.queues.get(handle) {
             queue.push_label(bytes_of((*label).label_name));
         }
+        device.session.note_label(bytes_of((*label).label_name));
         (device.debug_utils.begin_queue_label)(handle, label);
     }
 
+    vkQueueInsertDebugUtilsLabelEXT(device, handle: vk::Queue, label: *const vk::DebugUtilsLabelEXT) {
+        device.session.note_label(bytes_of((*label).label_name));
+        (device.debug_utils.insert_queue_label)(handle, label);
+        device.note_label_ended(bytes_of((*label).label_name));
+    }
+
     vkQueueEndDebugUtilsLabelEXT(device, handle: vk::Queue) {
-        device.queues.get(handle).iter().for_each(|queue| queue.pop_label());
+        let label = device.queues.get(handle).and_then(|queue| queue.pop_label());
         (device.debug_utils.end_queue_label)(handle);
+        label.iter().for_each(|label| device.note_label_ended(label));
     }
 }

@@ -16,11 +16,14 @@ use super::device::Device;
 use super::family::{Family, OwnBuffer};
 use super::passes::PassState;
 use super::recording::Recording;
+use super::staging::Ends;
+use super::whole::Rows;
 use crate::catalog::Site;
 use crate::handle_map::HandleMap;
+use crate::rows::Rules;
 use crate::sampler::{Dice, Draw};
 use crate::tally::{Shape, Tally};
-use crate::work::{Follows, Opening};
+use crate::work::{Follows, Opening, Work};
 
 /// A change of rate is noticed after at most this many commands.
 const LONGEST_STREAK: u32 = 4096;
@@ -42,11 +45,14 @@ pub struct Policy {
     /// If commands are sampled, the probability that this recording was made at all.
     pub commands: Option<f32>,
     pub passes: Passes,
+    /// Everything is timed, in the parts of an exhaustive mode.
+    pub whole: bool,
 }
 
 impl Policy {
-    pub const CLEAN: Self = Self { commands: None, passes: Passes::Untimed };
-    pub const INLINE: Self = Self { commands: Some(1.0), passes: Passes::Sampled };
+    pub const CLEAN: Self = Self { commands: None, passes: Passes::Untimed, whole: false };
+    pub const INLINE: Self = Self { commands: Some(1.0), passes: Passes::Sampled, whole: false };
+    pub const WHOLE: Self = Self { commands: None, passes: Passes::WithSubmission, whole: true };
 }
 
 /// What became of the closing marker, if the last work recorded was a timed command.
@@ -82,6 +88,10 @@ pub struct Recorder {
     pub policy: Policy,
     pub pass: PassState,
     pub markers: Markers,
+    pub markers_written: u32,
+    pub rows: Option<Box<Rows>>,
+    /// Only while cycles are frames.
+    pub copies: Vec<Ends>,
     /// Commands in its secondaries that were sampled there.
     pub sampled_inside: u64,
     /// A twin that lacks one of its secondaries, and must not be submitted.
@@ -117,6 +127,9 @@ impl Recorder {
             policy: Policy::CLEAN,
             pass: PassState::default(),
             markers: Markers::default(),
+            markers_written: 0,
+            rows: None,
+            copies: Vec::new(),
             sampled_inside: 0,
             incomplete: false,
             twins: Vec::new(),
@@ -145,7 +158,15 @@ impl Recorder {
         self.log.clear();
         self.policy = if self.markable { policy } else { Policy::CLEAN };
         self.dice = Dice::new(fastrand::u64(..), self.policy.commands.unwrap_or(1.0));
-        (self.markers, self.sampled_inside, self.trailing) = Default::default();
+        (self.markers, self.markers_written, self.sampled_inside, self.trailing) =
+            Default::default();
+        // Where markers are to go inside, a buffer that can have them has rows only with them.
+        let has_rows = |rules: &Rules| {
+            self.policy.whole || !self.markable || !rules.grain().is_inside_batches()
+        };
+        self.rows =
+            self.device.session.rows.filter(has_rows).map(|rules| Box::new(Rows::new(rules)));
+        self.copies.clear();
         self.bound.clear();
         self.twins.clear();
         // SAFETY: the caller vouches for the struct.
@@ -162,12 +183,15 @@ impl Recorder {
         if let Some(command) = self.device.unknown.unwatched() {
             self.log.give_up(command);
         }
-        let work = Arc::new(self.tally.finish());
+        let rows = self.rows.take().map(|mut rows| rows.log.take()).unwrap_or_default();
+        let work = Arc::new(Work { rows, markers: self.markers_written, ..self.tally.finish() });
         Recording {
             handle: self.handle,
             level: self.level,
             markable: self.markable,
             inline: self.policy.commands.is_some(),
+            whole: self.policy.whole,
+            copies: mem::take(&mut self.copies),
             timeable: work.commands - self.pass.deferred_commands(&self.device, work.commands),
             sampled_inside: self.sampled_inside,
             has_passes: self.pass.any_begun,
@@ -211,16 +235,16 @@ impl Recorder {
     }
 
     #[cold]
-    fn open_command(&mut self, site: &Site, draw: Draw, after_marker: bool) -> Option<Opening> {
-        self.device.session.sampler.took(&site.rate);
+    pub fn open_command(&mut self, site: &Site, draw: Draw, after_marker: bool) -> Option<Opening> {
+        if !self.policy.whole {
+            self.device.session.sampler.took(&site.rate);
+        }
         let placement = self.pass.placement();
         let calibrations = u8::from(self.family.calibrates_next(placement));
         // Sharing halves the cost of timing everything, but outside a pass it is less exact.
         let outside = placement == Placement::OutsidePass;
         let follows = match after_marker {
-            true if !outside || self.device.session.sampler.is_exhaustive() => {
-                Follows::SharedMarker
-            }
+            true if !outside || self.policy.whole => Follows::SharedMarker,
             true => Follows::TimedCommand,
             false => Follows::UntimedWork,
         };
@@ -234,7 +258,7 @@ impl Recorder {
     }
 
     #[cold]
-    fn count_opened(&mut self, site: &'static Site, opening: Option<Opening>) {
+    pub fn count_opened(&mut self, site: &'static Site, opening: Option<Opening>) {
         let Some(opening) = opening else {
             self.tally.count(site);
             return;
@@ -266,6 +290,12 @@ impl Recorder {
         }
     }
 
+    /// Call before the buffer is ended.
+    pub fn close_all(&mut self) {
+        self.close_part();
+        self.close_if_owed();
+    }
+
     /// Call before any further work. Returns whether a closing marker stands just before it.
     #[inline]
     pub fn end_timed_command(&mut self) -> bool {
@@ -285,6 +315,7 @@ impl Recorder {
             // SAFETY: the buffer is recording, and submitting it makes a readback.
             unsafe { marker.record(self.handle) };
         }
+        self.markers_written += count;
         self.charge_since(start);
         true
     }

@@ -14,6 +14,7 @@ use super::device::Device;
 use super::family::{Family, OwnBuffer};
 use super::passes::Subpass;
 use super::recorder::{Passes, Policy, RECORDERS, Recorder};
+use super::staging::Ends;
 use crate::sampler::Rate;
 use crate::work::Work;
 
@@ -28,6 +29,9 @@ pub struct Recording {
     pub markable: bool,
     /// Its commands were sampled as they were recorded.
     pub inline: bool,
+    /// It has the markers of an exhaustive mode.
+    pub whole: bool,
+    pub copies: Vec<Ends>,
     /// The commands that the driver can time.
     pub timeable: u64,
     /// Those of them that were sampled inside its secondaries.
@@ -45,9 +49,17 @@ pub struct Recording {
 
 pub struct Spare {
     twin: Arc<Recording>,
-    passes: Passes,
+    policy: Policy,
     /// For a secondary that names a render pass: how many had been destroyed when it was made.
     destroyed_passes: Option<u64>,
+}
+
+/// What is to be timed inside a command buffer, this time.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Want {
+    Nothing,
+    Sample(Passes),
+    Whole,
 }
 
 pub struct TwinContext<'a> {
@@ -110,16 +122,18 @@ impl Recording {
     pub unsafe fn for_execution(
         self: &Arc<Self>,
         context: &TwinContext,
-        sampling: bool,
+        primary: Policy,
     ) -> Arc<Self> {
         let first_use = self.add_use();
-        if !sampling {
-            return self.clone();
-        }
+        let want = match primary {
+            Policy { whole: true, .. } => Want::Whole,
+            Policy { commands: Some(_), .. } => Want::Sample(Passes::Sampled),
+            _ => return self.clone(),
+        };
         let session = context.device.session;
         let mut draw = TwinDraw::new(&session.catalog.nested_twins);
         // SAFETY: the caller's contract is the same.
-        let twin = unsafe { self.twin_for_use(context, first_use, &mut draw, Passes::Sampled) };
+        let twin = unsafe { self.twin_for_use(context, first_use, &mut draw, want) };
         session.sampler.charge_host(draw.settle());
         twin.unwrap_or_else(|| self.clone())
     }
@@ -133,10 +147,15 @@ impl Recording {
         context: &TwinContext,
         first_use: bool,
         draw: &mut TwinDraw,
-        passes: Passes,
+        want: Want,
     ) -> Option<Arc<Self>> {
         let session = context.device.session;
-        if !self.markable || self.inline && (first_use || session.sampler.is_exhaustive()) {
+        let suits = match want {
+            Want::Nothing => self.markers.is_empty() || self.log.is_none(),
+            Want::Sample(_) => self.inline && first_use || self.whole && self.log.is_none(),
+            Want::Whole => self.whole || self.work.commands == 0 && !self.has_passes,
+        };
+        if !self.markable || suits {
             return None;
         }
         if self.log.is_none() {
@@ -146,22 +165,31 @@ impl Recording {
             return None;
         }
 
-        let passes = if self.has_passes { passes } else { Passes::Untimed };
-        let commands = (self.timeable > 0 || passes == Passes::Sampled)
+        let passes = match want {
+            Want::Sample(passes) if self.has_passes => passes,
+            _ => Passes::Untimed,
+        };
+        let commands = (matches!(want, Want::Sample(_))
+            && (self.timeable > 0 || passes == Passes::Sampled))
             .then(|| draw.outcome(context.device))
             .flatten();
+        let policy = if want == Want::Whole {
+            Policy::WHOLE
+        } else {
+            Policy { commands, passes, whole: false }
+        };
         // SAFETY: the caller's contract is the same.
         let twin = unsafe {
             if commands.is_some() {
                 let start = session.now();
-                let twin = self.build_twin(context, Policy { commands, passes });
+                let twin = self.build_twin(context, policy);
                 draw.cost_ns += session.now().since(start).0;
                 twin
-            } else if passes == Passes::WithSubmission {
-                self.spare_twin(context, passes)
+            } else if policy.passes == Passes::WithSubmission {
+                self.spare_twin(context, policy)
             } else if !self.markers.is_empty() {
                 // We took it for one that is used once. Its markers must not run every time.
-                self.spare_twin(context, Passes::Untimed)
+                self.spare_twin(context, Policy::CLEAN)
             } else {
                 return None;
             }
@@ -172,21 +200,21 @@ impl Recording {
         twin
     }
 
-    unsafe fn spare_twin(&self, context: &TwinContext, passes: Passes) -> Option<Arc<Self>> {
+    unsafe fn spare_twin(&self, context: &TwinContext, policy: Policy) -> Option<Arc<Self>> {
         let destroyed_passes = context.subpass.map(|_| context.device.render_passes.destroyed());
         let mut spares = self.spare_twins.lock();
         spares.retain(|spare| spare.destroyed_passes == destroyed_passes);
-        let alike = || spares.iter().filter(|spare| spare.passes == passes);
+        let alike = || spares.iter().filter(|spare| spare.policy == policy);
         if let Some(idle) = alike().find(|spare| Arc::strong_count(&spare.twin) == 1) {
             return Some(idle.twin.clone());
         }
         let keep = alike().count() < MAX_SPARE_TWINS;
         drop(spares);
         // SAFETY: the caller vouches that the buffer is executable.
-        let twin = unsafe { self.build_twin(context, Policy { commands: None, passes }) }?;
+        let twin = unsafe { self.build_twin(context, policy) }?;
         self.spare_twins.lock().extend(keep.then(|| Spare {
             twin: twin.clone(),
-            passes,
+            policy,
             destroyed_passes,
         }));
         Some(twin)
@@ -215,7 +243,7 @@ impl Recording {
                 Recorder::new(context.device, context.family, own.handle(), self.level);
             recorder.begin(&info, policy, false);
             log.replay(&mut recorder);
-            recorder.close_if_owed();
+            recorder.close_all();
             own.end().ok().filter(|()| !recorder.incomplete)?;
             Some(Arc::new(recorder.finish(Some(own))))
         }

@@ -28,12 +28,13 @@ impl Recorder {
             );
         }
         // SAFETY: the program vouches for the secondary.
-        Some(unsafe { original.for_execution(&context, self.policy.commands.is_some()) })
+        Some(unsafe { original.for_execution(&context, self.policy) })
     }
 }
 
 impl Handler<command::ExecuteCommands> for Observe {
     unsafe fn handle(recorder: &mut Recorder, mut command: command::ExecuteCommands, next: RawFn) {
+        recorder.interrupt_rows();
         // SAFETY: the arguments are valid for the command.
         let mut handles =
             unsafe { array(command.command_buffers, command.command_buffer_count) }.to_vec();
@@ -46,9 +47,11 @@ impl Handler<command::ExecuteCommands> for Observe {
             };
             recorder.pass.nest(&chosen);
             recorder.tally.nest(chosen.work.clone());
+            recorder.note_secondary(&chosen.work);
             recorder.markers.append(&chosen.markers);
+            recorder.copies.extend_from_slice(&chosen.copies);
             recorder.sampled_inside +=
-                if chosen.inline { chosen.timeable } else { chosen.sampled_inside };
+                if chosen.inline || chosen.whole { chosen.timeable } else { chosen.sampled_inside };
             if mem::replace(handle, chosen.handle) != chosen.handle {
                 recorder.twins.push(chosen);
             }

@@ -59,21 +59,44 @@ pub fn add_barrier_hooks(hooks: &mut Vec<(&'static str, RawFn)>) {
     command::PipelineBarrier2::hooks::<Fence>(hooks);
 }
 
+impl Recorder {
+    /// It holds no work, so it matters only to frames and captures.
+    fn insert_label(&mut self, text: &[u8]) {
+        let marker = self.device.session.frames.marker.as_ref();
+        if marker.is_some_and(|marker| marker.matches(text) || marker.is_trigger(text)) {
+            self.before_label();
+            self.tally.push_label(text);
+            self.tally.pop_label();
+        }
+    }
+}
+
 observe! {
     WaitEvents | WaitEvents2 => |recorder, _, forward| {
         recorder.tally.fence();
         forward();
     };
     BeginDebugUtilsLabelEXT => |recorder, it, forward| {
+        recorder.before_label();
         recorder.tally.push_label(bytes_of((*it.label_info).label_name));
         forward();
     };
     DebugMarkerBeginEXT => |recorder, it, forward| {
+        recorder.before_label();
         recorder.tally.push_label(bytes_of((*it.marker_info).marker_name));
         forward();
     };
     EndDebugUtilsLabelEXT | DebugMarkerEndEXT => |recorder, _, forward| {
+        recorder.before_label();
         recorder.tally.pop_label();
+        forward();
+    };
+    InsertDebugUtilsLabelEXT => |recorder, it, forward| {
+        recorder.insert_label(bytes_of((*it.label_info).label_name));
+        forward();
+    };
+    DebugMarkerInsertEXT => |recorder, it, forward| {
+        recorder.insert_label(bytes_of((*it.marker_info).marker_name));
         forward();
     };
 }

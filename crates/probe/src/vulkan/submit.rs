@@ -1,25 +1,37 @@
 //! Submitting: swaps in twins, brackets batches that have markers, and tells the session.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use bumpalo::Bump;
-use gputime_trace::{LossCause, Nanos};
+use gputime_trace::{LossCause, Mode, Nanos};
 use smallvec::SmallVec;
 use vulkanalia::vk::{self, Handle};
 
-use super::array;
 use super::batch::Batch;
 use super::bracket::Around;
 use super::device::Device;
 use super::queue::Queue;
 use super::recorder::Passes;
-use super::recording::{Recording, TwinContext, TwinDraw};
+use super::recording::{Recording, TwinContext, TwinDraw, Want};
 use super::waits::Signal;
+use super::{array, frames};
+use crate::frames::{Moment, Phase};
+use crate::rows::Entry;
 use crate::submission::{QueueLabels, Submission};
+use crate::work::{Step, Work};
 
 /// What the hooks add to an untimed command and submission, from `cargo xtask bench`.
 const COUNTING_NS_PER_COMMAND: u64 = 4;
 const COUNTING_NS_PER_SUBMISSION: u64 = 1200;
+
+static SEAM: LazyLock<Arc<Work>> = LazyLock::new(|| {
+    Arc::new(Work {
+        steps: vec![Step::Marker],
+        rows: vec![Entry::Seam],
+        markers: 1,
+        ..Work::default()
+    })
+});
 
 type Few<T> = SmallVec<[T; 4]>;
 
@@ -28,7 +40,6 @@ struct Submit<'a, B> {
     device: &'a Arc<Device>,
     queue: &'a Queue,
     labels: Option<QueueLabels>,
-    frame: u64,
     submissions: SmallVec<[Submission; 1]>,
     /// The batches that we changed, by index. They point into `arena`.
     changed: Vec<(usize, B)>,
@@ -40,21 +51,48 @@ struct Submit<'a, B> {
 impl<B: Batch> Submit<'_, B> {
     /// # Safety
     /// `batch` must be valid.
-    unsafe fn add(&mut self, index: usize, batch: &B, serial: u64) -> Option<()> {
+    unsafe fn add(&mut self, index: usize, batch: &B, serial: u64) {
+        // SAFETY: the batch is valid, so its buffers are executable, and we have the use of the queue.
+        unsafe {
+            let originals = batch.entries().iter().map(|entry| Recording::of(B::buffer_of(entry)));
+            let originals = originals.collect::<Option<Few<_>>>().unwrap_or_default();
+            let ends_frame = frames::before_batch(self.device, self.queue, &originals, serial);
+            if !originals.is_empty() {
+                self.add_work(index, batch, serial, &originals);
+            }
+            if ends_frame {
+                self.device.session.end_frame();
+            }
+            frames::note_boundary(self.device, batch.chain());
+        }
+    }
+
+    unsafe fn add_work(
+        &mut self,
+        index: usize,
+        batch: &B,
+        serial: u64,
+        originals: &[&Arc<Recording>],
+    ) {
         let (device, session) = (self.device, self.device.session);
-        // SAFETY: the batch is valid, so its buffers are executable.
-        let (entries, originals) = unsafe {
-            let entries = batch.entries();
-            let originals = entries.iter().map(|entry| Recording::of(B::buffer_of(entry)));
-            (entries, originals.collect::<Option<Few<_>>>().filter(|all| !all.is_empty())?)
-        };
+        let Moment { frame, phase } = session.frames.now();
         let (signature, commands) = originals.iter().fold((0, 0), |(bits, count), one| {
             (bits | one.work.signature, count + one.work.commands)
         });
         let class = session.catalog.class(signature, commands);
         let markable = originals.iter().all(|one| one.markable);
-        let probability = markable.then(|| session.sampler.draw(&class.span)).flatten();
-        let passes = if probability.is_some() { Passes::WithSubmission } else { Passes::Untimed };
+        let rules = session.rows_in(phase);
+        let probability = match phase {
+            _ if !markable => None,
+            Phase::Sampled => session.sampler.draw(&class.span),
+            _ => rules.filter(|rules| !rules.on_host).map(|_| 1.0),
+        };
+        let want = match phase {
+            Phase::Sampled if probability.is_some() => Want::Sample(Passes::WithSubmission),
+            Phase::Sampled => Want::Sample(Passes::Untimed),
+            _ if rules.is_some_and(|rules| rules.grain().is_inside_batches()) => Want::Whole,
+            _ => Want::Nothing,
+        };
 
         let started = session.now();
         let context = TwinContext { device, family: &self.queue.family, subpass: None };
@@ -63,12 +101,12 @@ impl<B: Batch> Submit<'_, B> {
             let first_use = original.add_use();
             fresh_commands += if first_use { original.work.commands } else { 0 };
             // SAFETY: the buffer is executable.
-            unsafe { original.twin_for_use(&context, first_use, &mut draw, passes) }
+            unsafe { original.twin_for_use(&context, first_use, &mut draw, want) }
         };
         let twins: Few<_> = originals.iter().map(choose).collect();
         let chosen: Few<&Recording> = twins
             .iter()
-            .zip(&originals)
+            .zip(originals)
             .map(|(twin, &original)| &**twin.as_ref().unwrap_or(original))
             .collect();
         let twins_cost = draw.settle();
@@ -77,7 +115,9 @@ impl<B: Batch> Submit<'_, B> {
             queue: self.queue.traced.clone(),
             serial,
             submitted: started,
-            frame: self.frame,
+            frame,
+            phase,
+            row_frame: session.frames.row_frame(frame),
             class,
             labels: self.labels.clone(),
             work: chosen.iter().map(|one| one.work.clone()).collect(),
@@ -90,24 +130,34 @@ impl<B: Batch> Submit<'_, B> {
         };
         let marked = probability.is_some() || chosen.iter().any(|one| !one.markers.is_empty());
         if marked || twins.iter().any(Option::is_some) {
+            let has_seams =
+                probability.is_some() && rules.is_some_and(|rules| rules.mode == Mode::Submit);
+            let is_parted = parted(&chosen, has_seams);
             // SAFETY: the batch is valid, and the recordings go into it just below.
-            let (batch, around) = match marked.then(|| unsafe { self.enclose(*batch, &chosen) }) {
-                None => (*batch, None),
-                Some(Some((loosened, around))) => (loosened, Some(around)),
-                // Nothing would reset a twin's markers, so the program's own buffers run.
-                Some(None) => {
-                    self.submissions.push(submission);
-                    return Some(());
-                }
-            };
+            let (batch, around) =
+                match marked.then(|| unsafe { self.enclose(*batch, &chosen, &is_parted) }) {
+                    None => (*batch, None),
+                    Some(Some((loosened, around))) => (loosened, Some(around)),
+                    // Nothing would reset a twin's markers, so the program's own buffers run.
+                    Some(None) => return self.submissions.push(submission),
+                };
             let [before, after] = around.as_ref().map(Around::buffers).unwrap_or_default();
             let ours = |buffer| B::replace(None, buffer);
-            let theirs = entries
-                .iter()
-                .zip(&chosen)
-                .map(|(&entry, one)| B::replace(Some(entry), one.handle));
-            let all = before.into_iter().map(ours).chain(theirs).chain(after.into_iter().map(ours));
-            let all = self.arena.alloc_slice_copy(&all.collect::<Few<_>>());
+            let mut all: Few<_> = before.into_iter().map(ours).collect();
+            let mut seams = around.iter().flat_map(Around::seams);
+            submission.work.clear();
+            // SAFETY: the batch is valid.
+            for ((&entry, one), is_parted) in
+                unsafe { batch.entries() }.iter().zip(&chosen).zip(is_parted)
+            {
+                all.push(B::replace(Some(entry), one.handle));
+                all.extend(seams.by_ref().take(is_parted.into()).map(ours));
+                submission.work.push(one.work.clone());
+                submission.work.extend(is_parted.then(|| SEAM.clone()));
+            }
+            drop(seams);
+            all.extend(after.into_iter().map(ours));
+            let all = self.arena.alloc_slice_copy(&all);
             self.changed.push((index, batch.with_entries(all)));
 
             submission.submitted = session.now();
@@ -121,13 +171,17 @@ impl<B: Batch> Submit<'_, B> {
             self.in_use.push((around, twins.into_iter().flatten().collect()));
         }
         self.submissions.push(submission);
-        Some(())
     }
 
-    unsafe fn enclose(&self, batch: B, recordings: &[&Recording]) -> Option<(B, Around)> {
+    unsafe fn enclose(
+        &self,
+        batch: B,
+        recordings: &[&Recording],
+        is_parted: &[bool],
+    ) -> Option<(B, Around)> {
         // SAFETY: the caller vouches for the batch, and submits the recordings in it.
         let enclosed = unsafe {
-            let around = || Around::new(&self.queue.family, recordings).ok();
+            let around = || Around::new(&self.queue.family, recordings, is_parted).ok();
             batch.loosened(self.device, &self.arena).and_then(|batch| Some((batch, around()?)))
         };
         if enclosed.is_none() {
@@ -135,6 +189,16 @@ impl<B: Batch> Submit<'_, B> {
         }
         enclosed
     }
+}
+
+/// For each buffer, whether a marker is to part it from the next. None may enter a suspended pass.
+fn parted(buffers: &[&Recording], has_seams: bool) -> Few<bool> {
+    let last =
+        buffers.iter().rposition(|one| one.work.commands > 0).filter(|_| has_seams).unwrap_or(0);
+    let is_parted = |(index, one): (usize, &&Recording)| {
+        index < last && one.work.commands > 0 && !one.splits_passes
+    };
+    buffers.iter().enumerate().map(is_parted).collect()
 }
 
 /// # Safety
@@ -152,7 +216,6 @@ unsafe fn submit<B: Batch>(
         device,
         queue: &queue,
         labels: queue.prepare_submit(),
-        frame: session.frame(),
         submissions: SmallVec::new(),
         changed: Vec::new(),
         arena: Bump::new(),
@@ -187,6 +250,7 @@ unsafe fn submit<B: Batch>(
         return result;
     }
     session.submitted(submit.submissions);
+    session.stop_renderdoc(false);
     if !submit.in_use.is_empty() {
         queue.hold(*serials.end(), Box::new(submit.in_use));
         // SAFETY: the program gave us the use of the queue. On failure we try again next time.

@@ -138,6 +138,7 @@ impl Device {
     /// Programs tend to abort at once on a lost device, and the trace must show what was in flight.
     pub fn flush_if_lost(&self, result: vk::Result) -> vk::Result {
         if result == vk::Result::ERROR_DEVICE_LOST {
+            self.session.note_lost_device();
             self.session.flush();
         }
         result

@@ -1,5 +1,7 @@
 //! Turns the readings of OpenCL's events into samples.
 
+use std::ops::Range;
+
 use gputime_measure::opencl::{Reading, Times};
 use gputime_trace::{DeviceId, Enqueued, Kind, LossCause, Nanos, Record, Ticks};
 use rustc_hash::FxHashMap;
@@ -18,7 +20,7 @@ pub struct Events {
 }
 
 impl Events {
-    /// It must have been read.
+    /// It must have been read. Returns when the command ran.
     pub fn add(
         &mut self,
         session: &Session,
@@ -26,11 +28,11 @@ impl Events {
         given: &Given,
         row: &QueueRow,
         event: &TimedEvent,
-    ) {
+    ) -> Option<Range<Nanos>> {
         let (Some(&(reading, reading_cost)), What::Command(site)) =
             (event.reading.get(), &given.what)
         else {
-            return;
+            return None;
         };
         let (history, host_cost) =
             (&site.site.rate.history, Nanos(event.host_cost.0 + reading_cost.0));
@@ -39,13 +41,14 @@ impl Events {
         session.sampler.charge_gpu(event.gpu_cost);
         session.sampler.charge_host(host_cost);
         match reading {
-            Reading::Ready(times) => self.write(session, books, given, row, event, times),
+            Reading::Ready(times) => return self.write(session, books, given, row, event, times),
             Reading::Placeholders if is_kernel(given) && row.device.doubt_clock() => {
                 given.stream.define(&mut books.segment);
             }
             // So that it is seldom drawn again.
             Reading::Absent | Reading::Placeholders => history.duration_ns.add(0.0),
         }
+        None
     }
 
     fn write(
@@ -56,15 +59,16 @@ impl Events {
         row: &QueueRow,
         event: &TimedEvent,
         times: Times,
-    ) {
-        let What::Command(site) = given.what else { return };
+    ) -> Option<Range<Nanos>> {
+        let What::Command(site) = given.what else { return None };
         let longest_ns = longest_possible_ns(given.time, session.now());
         let between = |from: u64, to: u64| {
             to.checked_sub(from).filter(|&ns| ns as f64 <= longest_ns).map(Nanos)
         };
         let Times { queued, submitted, started, ended } = times;
         let Some(duration) = between(started.0, ended.0) else {
-            return books.unwritten.add_loss(LossCause::BadTimestamps, 1);
+            books.unwritten.add_loss(LossCause::BadTimestamps, 1);
+            return None;
         };
         row.device.trust_clock();
         let waits = between(queued.0, submitted.0).zip(between(submitted.0, started.0));
@@ -86,13 +90,12 @@ impl Events {
         segment.marker_cost(place.queue, false, Estimate::about(marker_ns.min(duration.0 as f32)));
         let timed = vec![(segment.command_key(site.site, place), 0.0, duration.0 as f64)];
         samples::write(segment, given, (origin, true), [1.0, event.probability], timed);
-        if session.window.contains(&given.frame) {
-            segment.push(Record::Enqueued(Enqueued {
-                waits: waits.map(Into::into),
-                global_size: event.sizes.global,
-                local_size: event.sizes.local,
-            }));
-        }
+        segment.push(Record::Enqueued(Enqueued {
+            waits: waits.map(Into::into),
+            global_size: event.sizes.global,
+            local_size: event.sizes.local,
+        }));
+        Some(origin..Nanos(origin.0 + duration.0))
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod events;
 mod queue;
+mod rows;
 mod samples;
 mod traced;
 
@@ -14,6 +15,7 @@ use rustc_hash::FxHashMap;
 
 use super::books::Books;
 use super::segment::{Place, Segment};
+use crate::frames::{Moment, Phase};
 use crate::session::Session;
 
 use crate::stream::graphs::Plan;
@@ -24,6 +26,7 @@ use crate::stream::ranges::Label;
 use crate::stream::sites::StreamSite;
 use events::Events;
 use queue::Followed;
+use rows::StreamRows;
 use samples::Samples;
 use traced::Traced;
 
@@ -55,6 +58,9 @@ struct Given {
     label: Option<Arc<Label>>,
     time: Nanos,
     frame: u64,
+    phase: Phase,
+    /// Its place among its stream's rows, if it has any.
+    ticket: Option<u64>,
 }
 
 impl Given {
@@ -87,7 +93,9 @@ fn place_inside(segment: &mut Segment, plan: &Plan, launch: Place) -> Place {
 #[derive(Default)]
 struct Cursor {
     time: Nanos,
-    frame: u64,
+    moment: Moment,
+    /// How often it has waited for the GPU, which ends a batch of rows.
+    waits: u64,
     stream: Option<AnyStream>,
     label: Option<Arc<Label>>,
     bytes: u64,
@@ -113,6 +121,7 @@ pub struct Streams {
     samples: Samples,
     events: Events,
     traced: Traced,
+    rows: StreamRows,
     last_poll: Nanos,
 }
 
@@ -151,7 +160,7 @@ impl Streams {
         session.sampler.charge_counting(Nanos(counting_ns));
         books.host_delay.0 += counting_ns;
 
-        let mut busy = self.traced.write(session, books) || counting_ns > 0;
+        let mut busy = self.traced.write(session, books, &mut self.rows) || counting_ns > 0;
         self.queues.retain(|_, queue| {
             busy |= queue.poll(|given, marker| {
                 let (readable, is_due) =
@@ -160,11 +169,17 @@ impl Streams {
                     readable.is_read() || is_due && readable.try_read(marker::Reader::Collector);
                 match (marker, given.stream) {
                     _ if !is_read => {}
-                    (Marker::Pair(sample), _) => self.samples.add(session, books, given, sample),
+                    (Marker::Pair(sample), _) => {
+                        self.samples.add(session, books, &mut self.rows, given, sample)
+                    }
                     (Marker::Event(event), AnyStream::OpenCl(row)) => {
-                        self.events.add(session, books, given, row, event)
+                        let span = self.events.add(session, books, given, row, event);
+                        self.rows.time(given, None, span);
                     }
                     (Marker::Event(_), AnyStream::Compute(_)) => {}
+                }
+                if is_read {
+                    self.rows.settle(given);
                 }
                 is_read
             });
@@ -176,6 +191,7 @@ impl Streams {
             }
             !gone
         });
+        busy |= self.rows.release(session, books, is_last && session.is_exiting());
         busy
     }
 
@@ -190,7 +206,7 @@ impl Streams {
     ) -> u64 {
         match entry {
             Entry::Time(time) => at.time = time,
-            Entry::Frame(frame) => at.frame = frame,
+            Entry::Moment(moment) => at.moment = moment,
             Entry::Stream(stream) => at.stream = Some(stream),
             Entry::Label(label) => at.label = label,
             Entry::Bytes(bytes) => at.bytes = bytes,
@@ -203,21 +219,30 @@ impl Streams {
             Entry::Counted(snapshot) => return self.catch_up(session, books, at, &snapshot),
             Entry::Repeated { counter, correlation, time } => {
                 if let Some(Bound { like, .. }) = at.counters.get(&counter) {
-                    let given = Given { time, frame: at.frame, ..like.clone() };
+                    let Moment { frame, phase } = at.moment;
+                    let mut given = Given { time, frame, phase, ..like.clone() };
+                    given.ticket = self.rows.add(session, &given, at.waits);
                     self.give(session, books, &given, false);
+                    self.rows.await_time(&given);
                     self.traced.expect(correlation, given);
                 }
             }
             Entry::Timed(sample) => {
                 if let Some(given) = at.last.take() {
+                    self.rows.await_time(&given);
                     self.queue(given.stream).await_sample(given, sample);
                 }
             }
             Entry::Traced(id) => {
-                at.last.take().into_iter().for_each(|it| self.traced.expect(id, it))
+                if let Some(given) = at.last.take() {
+                    self.rows.await_time(&given);
+                    self.traced.expect(id, given);
+                }
             }
+            Entry::Host(..) if !at.moment.phase.records() => {}
             Entry::Host(call, total) => {
-                let (slice, frame) = (at.time.slice(), at.frame);
+                let (slice, frame) = (at.time.slice(), at.moment.frame);
+                at.waits += u64::from(call == HostCall::Wait);
                 let time = HostTime::of_one_call(thread.id, call, slice, frame, total);
                 books.add_host_time(time, thread);
                 at.call_began = at.time.since(total);
@@ -229,14 +254,14 @@ impl Streams {
                 return NS_PER_HOST_CALL;
             }
             Entry::Finished { every_stream, counted } => {
-                at.counted_when_finished = counted;
+                (at.counted_when_finished, at.waits) = (counted, at.waits + 1);
                 let chosen = at.stream.map(|stream| stream.id());
                 let (first, last) = match chosen.filter(|_| !every_stream) {
                     Some(id) => (id, id),
                     None => (QueueId(0), QueueId(u32::MAX)),
                 };
                 for (_, queue) in self.queues.range_mut(first..=last) {
-                    queue.note_finished(at.call_began..at.time, at.frame);
+                    queue.note_finished(at.call_began..at.time, at.moment.frame);
                 }
             }
             Entry::Next(_) => {}
@@ -251,7 +276,19 @@ impl Streams {
     fn logged(&mut self, session: &Session, books: &mut Books, at: &mut Cursor, what: What) -> u64 {
         let Some(stream) = at.stream else { return 0 };
         let (bytes, label) = (std::mem::take(&mut at.bytes), at.label.clone());
-        let given = Given { what, calls: 1, bytes, stream, label, time: at.time, frame: at.frame };
+        let Moment { frame, phase } = at.moment;
+        let mut given = Given {
+            what,
+            calls: 1,
+            bytes,
+            stream,
+            label,
+            time: at.time,
+            frame,
+            phase,
+            ticket: None,
+        };
+        given.ticket = self.rows.add(session, &given, at.waits);
         self.give(session, books, at.last.insert(given), false);
         NS_PER_LOGGED_COMMAND
     }
@@ -273,7 +310,8 @@ impl Streams {
             let Some(bound) = at.counters.get_mut(index) else { continue };
             // The log may have held a later snapshot than this.
             if let Ok(calls @ 1..) = u64::try_from(count.wrapping_sub(bound.count) as i32) {
-                let given = Given { calls, time, frame: at.frame, ..bound.like.clone() };
+                let Moment { frame, phase } = at.moment;
+                let given = Given { calls, time, frame, phase, ticket: None, ..bound.like.clone() };
                 self.give(session, books, &given, finished);
                 (bound.count, all) = (*count, all + calls);
             }
@@ -283,7 +321,7 @@ impl Streams {
 
     fn give(&mut self, session: &Session, books: &mut Books, given: &Given, finished: bool) {
         (books.has_submitted, books.changed) = (true, true);
-        if session.window.contains(&given.frame) {
+        if given.phase.records() {
             count(session, books, given);
             if !finished {
                 self.queue(given.stream).follow(given.clone());

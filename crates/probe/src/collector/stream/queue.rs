@@ -23,6 +23,10 @@ impl AnyStream {
         }
     }
 
+    pub(super) fn is_out_of_order(self) -> bool {
+        matches!(self, Self::OpenCl(row) if row.traits.out_of_order)
+    }
+
     pub(super) fn define(self, segment: &mut Segment) -> QueueId {
         match self {
             Self::Compute(stream) => segment.define_queue(&stream.context.record, &stream.record),
@@ -77,7 +81,7 @@ impl Followed {
     /// `read` says whether it is done with a sample. Returns whether there was any.
     pub fn poll(&mut self, mut read: impl FnMut(&Given, &Marker) -> bool) -> bool {
         let any = !self.samples.is_empty();
-        if matches!(self.stream, AnyStream::OpenCl(row) if row.traits.out_of_order) {
+        if self.stream.is_out_of_order() {
             self.samples.retain(|(given, sample, _)| !read(given, sample));
             return any;
         }

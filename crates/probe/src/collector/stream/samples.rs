@@ -1,9 +1,12 @@
 //! Turns the readings of pairs of events into samples.
 
+use std::ops::Range;
+
 use gputime_measure::stream::{Error, NodeReading};
 use gputime_trace::{DeviceId, KeyId, LossCause, Nanos, Subject, Ticks, Timings, Topic};
 use rustc_hash::FxHashMap;
 
+use super::rows::StreamRows;
 use super::{Given, What, place_inside};
 use crate::collector::books::Books;
 use crate::collector::clock::GpuClock;
@@ -48,11 +51,21 @@ impl Samples {
     }
 
     /// It must have been read.
-    pub fn add(&mut self, session: &Session, books: &mut Books, given: &Given, sample: &Sample) {
+    pub fn add(
+        &mut self,
+        session: &Session,
+        books: &mut Books,
+        rows: &mut StreamRows,
+        given: &Given,
+        sample: &Sample,
+    ) {
         match sample.readings.get() {
-            Some(Ok(readings)) => self.write(session, books, given, sample, readings),
+            Some(Ok(readings)) => self.write(session, books, rows, given, sample, readings),
             Some(Err(Error::SHUT_DOWN)) | None => {}
-            Some(Err(_)) => books.unwritten.add_loss(LossCause::DeviceLost, 1),
+            Some(Err(_)) => {
+                books.unwritten.add_loss(LossCause::DeviceLost, 1);
+                session.note_lost_device();
+            }
         }
     }
 
@@ -60,6 +73,7 @@ impl Samples {
         &mut self,
         session: &Session,
         books: &mut Books,
+        rows: &mut StreamRows,
         given: &Given,
         sample: &Sample,
         readings: &sample::Readings,
@@ -96,14 +110,28 @@ impl Samples {
             cost_ns: cost.cost_ns,
         };
         match (&given.what, &readings.nodes) {
-            (What::Graph(plan), Some(nodes)) => read.write_twin(session, books, plan, place, nodes),
-            _ => read.write_whole(session, books, place),
+            (What::Graph(plan), Some(nodes)) => {
+                read.write_twin(session, books, rows, plan, place, nodes)
+            }
+            _ => read.write_whole(session, books, rows, place),
         }
     }
 }
 
 impl Read<'_> {
-    fn write_whole(&self, session: &Session, books: &mut Books, place: Place) {
+    /// Without the markers' cost.
+    fn span(&self, start_ns: f64, reading_ns: f64) -> Option<Range<Nanos>> {
+        let start = (self.origin.0 as f64 + start_ns) as u64;
+        Some(Nanos(start)..Nanos(start + (reading_ns - f64::from(self.cost_ns)) as u64))
+    }
+
+    fn write_whole(
+        &self,
+        session: &Session,
+        books: &mut Books,
+        rows: &mut StreamRows,
+        place: Place,
+    ) {
         let doubt_ns = self.sample.doubt.0 as f32;
         let mut least_ns = (self.reading_ns as f32 - doubt_ns).max(0.0);
         let rate = match &self.given.what {
@@ -122,6 +150,7 @@ impl Read<'_> {
             return books.unwritten.add_notice(Topic::UpperBounds, 1);
         }
         self.write_call(&mut books.segment, place, self.reading_ns);
+        rows.time(self.given, None, self.span(0.0, self.reading_ns));
     }
 
     /// The sample of the call itself, if it was drawn.
@@ -144,6 +173,7 @@ impl Read<'_> {
         &self,
         session: &Session,
         books: &mut Books,
+        rows: &mut StreamRows,
         plan: &Plan,
         place: Place,
         (readings, probability): &(impl AsRef<[NodeReading]>, f32),
@@ -157,6 +187,7 @@ impl Read<'_> {
                 if site.is_inline_fill() { extras.copy_engine_ns } else { extras.graph_node_ns };
             let reading_ns = reading.duration_ns + f64::from(extras.kernel_ns - extra_ns);
             timed.push((segment.command_key(site.site, place), reading.start_ns, reading_ns));
+            rows.time(self.given, Some(site), self.span(reading.start_ns, reading_ns));
             marked_ns += self.empty_pair_ns + extra_ns;
             longest_ns = longest_ns.max(reading_ns);
         }
@@ -185,6 +216,9 @@ pub fn write(
     [shared_probability, probability]: [f32; 2],
     timed: Vec<(KeyId, f64, f64)>,
 ) {
+    if !given.phase.records() {
+        return;
+    }
     let (submitted, frame, samples) = (given.time, given.frame, Vec::new());
     let heading =
         Timings { submitted, frame, shared_probability, origin, approximate_origin, samples };
@@ -193,5 +227,6 @@ pub fn write(
         start_ns,
         duration_ns,
         probability,
+        run: None,
     });
 }

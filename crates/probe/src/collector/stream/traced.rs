@@ -7,6 +7,7 @@ use gputime_trace::{Kind, LossCause, Nanos, Subject};
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::rows::StreamRows;
 use super::{Given, What, samples};
 use crate::collector::books::Books;
 use crate::collector::marker_cost::Estimate;
@@ -91,17 +92,17 @@ impl Traced {
     }
 
     /// Returns whether any record came.
-    pub fn write(&mut self, session: &Session, books: &mut Books) -> bool {
+    pub fn write(&mut self, session: &Session, books: &mut Books, rows: &mut StreamRows) -> bool {
         let (now, mut records) = (session.now(), std::mem::take(&mut self.records));
         records.sort_by_key(|(record, _)| record.correlation);
         for same in records.chunk_by(|a, b| a.0.correlation == b.0.correlation) {
             if let Some(call) = self.calls.get_mut(&same[0].0.correlation) {
                 call.last_answer = Some(now);
-                call.write(session, books, same);
+                call.write(session, books, rows, same);
             } else if !session.is_exiting() && now.since(same[0].1) < WAIT_FOR_CALL {
                 self.records.extend_from_slice(same);
             } else if let Some(latest) = &self.latest {
-                same.iter().for_each(|(record, _)| write_stray(session, books, latest, record));
+                same.iter().for_each(|(record, _)| _ = write_stray(session, books, latest, record));
             }
         }
         if now >= self.next_sweep {
@@ -109,6 +110,10 @@ impl Traced {
             // Some calls never give a record, and with no room the rest would be counted twice.
             let crowded = self.calls.len() > MAX_CALLS / 2;
             let patience = if crowded { FORGET_WHEN_CROWDED } else { FORGET_UNANSWERED };
+            let is_awaited = |call: &Expected| call.given.phase.records() && !call.is_answered();
+            if session.frames.is_over() && !self.calls.values().any(is_awaited) {
+                tracing::retire();
+            }
             self.calls.retain(|_, call| match call.last_answer {
                 Some(at) if call.is_answered() => now.since(at) < REMEMBER_CALL,
                 _ => now.since(call.given.time) < patience,
@@ -126,7 +131,13 @@ impl Expected {
         }
     }
 
-    fn write(&mut self, session: &Session, books: &mut Books, records: &[(Activity, Nanos)]) {
+    fn write(
+        &mut self,
+        session: &Session,
+        books: &mut Books,
+        rows: &mut StreamRows,
+        records: &[(Activity, Nanos)],
+    ) {
         let (was_answered, given) = (self.is_answered(), &self.given);
         let place = given.place(&mut books.segment);
         books.segment.marker_cost(place.queue, false, Estimate::default());
@@ -142,9 +153,11 @@ impl Expected {
                 What::Command(site) => Some(*site),
                 What::Graph(plan) => node_site(plan, record.work),
             };
+            let ran = Some(Nanos(record.start_ns)..Nanos(record.end_ns));
             match (site, &given.what) {
-                (None, _) => write_stray(session, books, given, record),
+                (None, _) => rows.time(given, write_stray(session, books, given, record), ran),
                 (Some(site), What::Graph(_)) => {
+                    rows.time(given, Some(site), ran);
                     let key = books.segment.command_key(site.site, place);
                     timed.push((
                         key,
@@ -164,6 +177,8 @@ impl Expected {
             };
             timed.push((key, span.start.0 as f64, span.end.since(span.start).0 as f64));
             session.sampler.charge_host(Nanos(COST_NS_PER_CALL));
+            rows.time(given, None, Some(span.clone()));
+            rows.settle(given);
         }
         // Starts are then small differences from the time of the call.
         timed.iter_mut().for_each(|(_, start_ns, _)| *start_ns -= given.time.0 as f64);
@@ -204,8 +219,15 @@ fn node_site(plan: &Plan, work: Work) -> Option<&'static StreamSite> {
 }
 
 /// Counts and times work that no hook counted, such as the body of a conditional node.
-fn write_stray(session: &Session, books: &mut Books, beside: &Given, record: &Activity) {
-    let AnyStream::Compute(stream) = beside.stream else { return };
+fn write_stray(
+    session: &Session,
+    books: &mut Books,
+    beside: &Given,
+    record: &Activity,
+) -> Option<&'static StreamSite> {
+    let (AnyStream::Compute(stream), true) = (beside.stream, beside.phase.records()) else {
+        return None;
+    };
     let (kind, name, size) = describe(record.work);
     let site = stream.context.runtime.sites.site_named(kind, name, size);
     let time = beside.time.min(Nanos(record.start_ns));
@@ -226,4 +248,5 @@ fn write_stray(session: &Session, books: &mut Books, beside: &Given, record: &Ac
         [1.0; 2],
         vec![timed],
     );
+    Some(site)
 }

@@ -54,6 +54,9 @@ hooks! { HOOKS, |call|
     cuCtxSynchronize_v2 (context: Context) => call.wait(None);
     cuEventSynchronize (event: usize) => call.timed(Wait);
 
+    cuProfilerStart () => call.then(|runtime| runtime.session.note_profiler(true));
+    cuProfilerStop () => call.then(|runtime| runtime.session.note_profiler(false));
+
     cuMemAlloc_v2 | cuMemAllocHost_v2 (address: usize, bytes: usize) => call.timed(Allocate);
     cuMemUnmap (address: usize, bytes: usize) => call.free_memory();
     cuMemHostAlloc | cuMemAllocManaged | cuMemHostRegister_v2 (address: usize, bytes: usize, flags: u32)

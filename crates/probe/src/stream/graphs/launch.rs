@@ -11,6 +11,7 @@ use super::lane::Lane;
 use super::plan::Plan;
 use super::state::State;
 use super::twin::{Twin, TwinRun};
+use crate::sampler::Rate;
 use crate::stream::call::{Call, may_mark, select_unless_capturing};
 use crate::stream::context::{Context, StreamInfo};
 use crate::stream::log::Entry;
@@ -42,6 +43,7 @@ impl Call<'_> {
     pub fn launch_graph(self, exec: Exec, stream: Stream) -> Status {
         self.recorded(|runtime, inside| {
             let (session, stream) = (runtime.session, self.resolve(stream));
+            session.guard(|| runtime.before_work());
             let Some((recorder, ranges)) = inside.recorder(session) else { return self.pass() };
             let Some(state) = runtime.graphs.get(exec) else {
                 let (status, what) = (self.pass(), "launches of a graph that could not be read");
@@ -108,7 +110,8 @@ fn begin(
         runtime.session.sampler.charge_host(Nanos(changes * COST_OF_A_CHANGE.0));
     }
     let mut marked = None;
-    if !tracing::begin_call(runtime) && recorder.in_window && plan.commands > 0 {
+    let phase = recorder.moment.phase;
+    if !tracing::begin_call(runtime, phase) && phase.records() && plan.commands > 0 {
         marked = mark(recorder, state, &plan, info, stream, same_lane);
     }
     Some(Begun { plan, lane, marked })
@@ -124,13 +127,18 @@ fn mark(
 ) -> Option<Marked> {
     let (context, class) = (&*info.context, plan.class);
     let (runtime, sampler) = (context.runtime, &context.runtime.session.sampler);
-    let eligible = same_lane && twin_is_free(state, plan, context);
+    let [twin_rate, span_rate] = [&class.twin, &class.span].map(|own| recorder.rate(own));
+    let rules = runtime.session.rows_in(recorder.moment.phase);
+    // A launch is a submission, so its nodes need no times in the coarsest modes.
+    let wants_nodes = rules.is_none_or(|rules| rules.grain().is_inside_batches());
+    let eligible =
+        wants_nodes && same_lane && twin_is_free(state, context, twin_rate, rules.is_some());
     class.twin_chances.note(eligible);
     if eligible {
         sampler.arrived(&class.twin, 1);
     }
-    let twin_draw = state.lag.draw(|| recorder.dice.roll(&class.twin)).filter(|_| eligible);
-    let whole_draw = recorder.dice.roll(&class.span);
+    let twin_draw = state.lag.draw(|| recorder.dice.roll(twin_rate)).filter(|_| eligible);
+    let whole_draw = recorder.dice.roll(span_rate);
     if twin_draw.is_none() && whole_draw.is_none() {
         return None;
     }
@@ -141,10 +149,10 @@ fn mark(
         let mut upkeep = Nanos(0);
         let twin = twin_draw.and_then(|draw| {
             let twin = prepare_twin(state, stream, &mut upkeep)?;
-            sampler.took(&class.twin);
+            sampler.took(twin_rate);
             Some((twin, draw.probability * class.twin_chances.take_eligible_part()))
         });
-        whole_draw.inspect(|_| sampler.took(&class.span));
+        whole_draw.inspect(|_| sampler.took(span_rate));
         let collective = plan.tallies.iter().any(|tally| tally.site.operation.is_collective);
         let method = Method::for_queued_work(runtime, collective, &state.backoff);
         let approach =
@@ -156,7 +164,7 @@ fn mark(
     })
 }
 
-fn twin_is_free(state: &State, plan: &Plan, context: &Context) -> bool {
+fn twin_is_free(state: &State, context: &Context, rate: &Rate, at_any_cost: bool) -> bool {
     let Some(twin) = state.twin.as_ref().filter(|twin| ptr::eq(&*twin.context, context)) else {
         return false;
     };
@@ -164,10 +172,11 @@ fn twin_is_free(state: &State, plan: &Plan, context: &Context) -> bool {
     match &state.last_run {
         Some((run, _)) if Arc::ptr_eq(&run.twin, twin) && !run.is_read() => {
             // Where every launch is wanted, the next cannot wait for the collector.
-            plan.class.twin.probability() >= 1.0
-                && runtime.reading_events(|| run.read().is_ok()) == Some(true)
+            rate.probability() >= 1.0 && runtime.reading_events(|| run.read().is_ok()) == Some(true)
         }
-        _ => state.has_twin() || session.sampler.building_twins.allows(session.now()),
+        _ => {
+            state.has_twin() || at_any_cost || session.sampler.building_twins.allows(session.now())
+        }
     }
 }
 

@@ -7,6 +7,7 @@ use gputime_trace::{HostCall, Kind, Nanos};
 use super::queues::{KnownQueue, Profiling, SwitchedOn};
 use super::{RUNTIME, Runtime, TimedEvent, enter, unique};
 use crate::arguments::slice_of;
+use crate::session::Session;
 use crate::stream::log::Entry;
 use crate::stream::marker::Marker;
 use crate::stream::quick::{Hit, Local, pair};
@@ -16,7 +17,7 @@ use crate::stream::sites::{Size, StreamSite, WorkSizes};
 
 /// What a timed event adds to the GPU and to the call, as measured on an H100. The call itself
 /// cannot show it, as it may wait for room in the queue.
-const EVENT_COSTS: [Nanos; 2] = [Nanos(4800), Nanos(8000)];
+const EVENT_COSTS: [Nanos; 2] = [Nanos(4800), Nanos(24_000)];
 
 /// What it costs to share an event that the program is having timed anyway.
 const SHARING_COSTS: [Nanos; 2] = [Nanos(0), Nanos(500)];
@@ -152,6 +153,7 @@ impl Enqueue<'_> {
     fn submit(self, handle: Queue, command: Command, blocks: bool) -> Status {
         let Some((runtime, mut inside)) = enter() else { return (self.pass)(self.event) };
         let (session, local) = (runtime.session, inside.quick());
+        let is_in_cycle = session.frames.are_cycles() && self.follow_cycle(session);
         let Some((recorder, ranges)) = inside.recorder(session) else {
             return (self.pass)(self.event);
         };
@@ -170,9 +172,9 @@ impl Enqueue<'_> {
         session.guard(|| {
             recorder.select_queue(queue.row);
             recorder.log_command(ranges, site, bytes, time);
-            if let Some(key) = key {
-                let may_time = recorder.in_window && queue.row.untimed().is_none();
-                recorder.arm_counter(key, may_time.then_some(&site.site.rate));
+            if let Some(key) = key.filter(|_| recorder.may_count_quickly() && !is_in_cycle) {
+                let never = queue.row.untimed().map(|_| session.sampler.fixed_rate(false));
+                recorder.arm_counter(key, never.unwrap_or(recorder.rate(&site.site.rate)));
             }
             // SAFETY: the driver has just written the event there.
             let event =
@@ -193,6 +195,16 @@ impl Enqueue<'_> {
         }
         session.flush_if_exiting();
         status
+    }
+
+    /// Returns whether it is an upload or a readback.
+    fn follow_cycle(self, session: &Session) -> bool {
+        let [writes, reads] =
+            ["clEnqueueWrite", "clEnqueueRead"].map(|start| self.name.starts_with(start));
+        writes
+            .then(|| session.note_upload())
+            .or_else(|| reads.then(|| session.note_readback()))
+            .is_some()
     }
 
     fn begin(
@@ -216,13 +228,14 @@ impl Enqueue<'_> {
             }
         };
         let key = self.key(local, handle, command).filter(|_| !site.operation.ends_frame);
-        let may_time = recorder.in_window && !session.is_exiting() && queue.row.untimed().is_none();
-        let timed = recorder.draw(key, &site.site.rate).filter(|_| may_time).and_then(|draw| {
+        let may_time = !session.is_exiting() && queue.row.untimed().is_none();
+        let rate = recorder.rate(&site.site.rate);
+        let timed = recorder.draw(key, rate).filter(|_| may_time).and_then(|draw| {
             let switched = match queue.profiling {
                 Profiling::PerSample => Some(queue.switch_on(handle)?),
                 Profiling::AsAsked | Profiling::Forced => None,
             };
-            session.sampler.took(&site.site.rate);
+            session.sampler.took(rate);
             Some((draw.probability, switched))
         });
         let bytes = if site.site.record.kind == Kind::Map { 0 } else { bytes };

@@ -96,7 +96,7 @@ impl Runtime {
         let properties = driver.queue_properties(handle)?;
         let device = self.rows.device(self.session, driver, driver.device_of(handle)?)?;
         let is_on = properties & QUEUE_PROFILING_ENABLE != 0;
-        let for_good = self.session.sampler.is_exhaustive();
+        let for_good = self.session.sampler.is_exhaustive() && !self.session.frames.may_open();
         let switches = || device.info.switches_profiling && driver.set_profiling(handle, for_good);
         let profiling = match forced {
             true => Profiling::Forced,

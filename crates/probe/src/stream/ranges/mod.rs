@@ -107,8 +107,13 @@ impl Ranges {
         self.any_started = self.open.iter().any(|open| matches!(open.closer, Closer::End { .. }));
     }
 
+    /// For a range or mark that is just opening.
     fn is_frame(&self, name: &[u8]) -> bool {
-        self.frame_marker.as_ref().is_some_and(|marker| marker.matches(name))
+        let Some(marker) = &self.frame_marker else { return false };
+        if let Some(session) = marker.is_trigger(name).then(Session::running).flatten() {
+            session.note_label(name);
+        }
+        marker.matches(name)
     }
 
     fn add(&mut self, name: &[u8], closer: Closer) -> bool {

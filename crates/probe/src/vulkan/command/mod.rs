@@ -18,7 +18,7 @@ use super::recorder::{RECORDERS, Recorder, Trailing};
 pub use copier::{Copier, Deep};
 pub use log::Log;
 
-pub trait Command: Deep {
+pub trait Command: Deep + 'static {
     const NAME: &str;
     /// It only sets state, so it may stand between a timed command and its closing marker.
     const SETS_STATE: bool;
@@ -98,6 +98,15 @@ macro_rules! observe {
     };
 }
 pub(super) use observe;
+
+/// Matches a command by its type, at no cost when the program runs. It gives `None` for others.
+macro_rules! by_type {
+    ($command:expr; $($($type:ident)|+ => |$it:pat_param| $value:expr,)*) => {{
+        let any: &dyn std::any::Any = $command;
+        None$($(.or_else(|| any.downcast_ref::<$crate::vulkan::command::$type>().map(|$it| $value)))+)*
+    }};
+}
+pub(super) use by_type;
 
 /// The next layer's function, if the hook has nothing left to do but call it.
 #[inline(always)]
