@@ -53,6 +53,10 @@ pub fn describe_loss(cause: &LossCause, count: u64) -> LossSummary {
             "launches of graphs whose conditional nodes' commands are not counted".into(),
             "use --mode command",
         ),
+        LossCause::NotSaved(reason) => (
+            format!("shaders could not be saved ({reason})"),
+            "free some space, or give --dump-shaders another folder",
+        ),
         LossCause::Internal(message) => {
             (format!("faults in the probe ({message})"), "report this as a bug in gputime")
         }
@@ -84,6 +88,9 @@ pub fn describe_notice(topic: &Topic, count: u64, is_sampled: bool) -> NoticeSum
         Topic::Captures => ("captures", format!("captures by another tool: {count}"), None),
         Topic::NoCapture(reason) => {
             ("no_capture", format!("nothing was captured, as {reason}"), None)
+        }
+        Topic::NoStatistics(reason) => {
+            ("no_statistics", format!("pipelines with no statistics, as {reason}: {count}"), None)
         }
         Topic::Cupti(library) => ("cupti", format!("CUDA times came from CUPTI ({library})"), None),
         Topic::NoCupti(reason) => (

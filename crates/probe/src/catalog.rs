@@ -5,12 +5,13 @@
 
 use std::hash::BuildHasher;
 use std::ptr::{self, NonNull};
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
 
 use gputime_measure::sync::Mutex;
 use gputime_trace as trace;
-use gputime_trace::{Api, ClassId, Kind, ProgramId, Shader, SiteId, SizeClass};
+use gputime_trace::{Api, ClassId, Executable, Kind, ProgramId, Shader, SiteId, SizeClass};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -27,6 +28,7 @@ pub struct Identity {
     pub name: Option<String>,
     pub hash: u64,
     pub shaders: Vec<Shader>,
+    pub executables: Option<Arc<[Executable]>>,
     pub traits: Traits,
 }
 
@@ -82,6 +84,11 @@ impl Program {
     pub fn record(&self) -> trace::Program {
         let Identity { name, hash, shaders, .. } = self.identity.lock().clone();
         trace::Program { id: self.id, name, hash, shaders }
+    }
+
+    pub fn executables(&self) -> Option<trace::Executables> {
+        let executables = self.identity.lock().executables.as_deref()?.to_vec();
+        Some(trace::Executables { program: self.id, executables })
     }
 }
 

@@ -7,6 +7,7 @@
 mod arguments;
 mod catalog;
 mod collector;
+mod dump;
 mod exits;
 mod gl;
 mod handle_map;

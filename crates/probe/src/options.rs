@@ -31,6 +31,10 @@ pub fn budget_pct() -> f32 {
     budget.unwrap_or(settings::DEFAULT_BUDGET_PCT)
 }
 
+pub fn wants_shader_statistics() -> bool {
+    env::var_os(settings::SHADER_STATS).is_some()
+}
+
 pub const ALL_FRAMES: Range<u64> = 0..u64::MAX;
 
 /// The frames to record.

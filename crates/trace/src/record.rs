@@ -452,6 +452,8 @@ pub enum LossCause {
     CuptiDropped,
     /// Launches of graphs with conditional nodes, whose bodies ran an unknown number of times.
     ConditionalNodes,
+    /// Files of shaders or of their disassembly that could not be saved, with the reason.
+    NotSaved(String),
 }
 
 /// Something that readers should know, though nothing is lost. Records add up.
@@ -485,6 +487,8 @@ pub enum Topic {
     Captures,
     /// Times that it could not be, for this reason.
     NoCapture(String),
+    /// Pipelines or shader objects for which the driver gave no statistics, for this reason.
+    NoStatistics(String),
 }
 
 /// Closes each write. Figures are totals since the probe started.

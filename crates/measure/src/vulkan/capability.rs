@@ -194,7 +194,7 @@ impl Capabilities {
 }
 
 /// Runs Vulkan's two-call idiom: ask for the count, then for the items.
-fn enumerate<T: Clone + Default>(mut list: impl FnMut(&mut u32, *mut T)) -> Vec<T> {
+pub fn enumerate<T: Clone + Default>(mut list: impl FnMut(&mut u32, *mut T)) -> Vec<T> {
     let mut count = 0;
     list(&mut count, ptr::null_mut());
     let mut items = vec![T::default(); count as usize];

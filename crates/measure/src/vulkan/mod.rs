@@ -16,7 +16,7 @@ use std::ptr;
 use vulkanalia::vk;
 
 pub use calibrator::Calibrator;
-pub use capability::{Capabilities, QueueTiming, Readout, Untimed};
+pub use capability::{Capabilities, QueueTiming, Readout, Untimed, enumerate};
 pub use marker::{Marker, Markers, Placement};
 pub use pool::{MarkerPool, created};
 pub use readback::{Readback, Readings};

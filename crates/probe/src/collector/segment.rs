@@ -148,6 +148,7 @@ impl Segment {
     fn program(&mut self, program: &catalog::Program) -> ProgramId {
         if self.defined.programs.insert(program.id) {
             self.push(Record::Program(program.record()));
+            program.executables().into_iter().for_each(|all| self.push(Record::Executables(all)));
         }
         program.id
     }

@@ -10,6 +10,7 @@ use super::context::Context;
 use super::programs::shader;
 use super::{quick, then, with_context};
 use crate::arguments::slice_of;
+use crate::dump::Source;
 use crate::os::hook::{Caught, catching, hook_table};
 
 const READ_FRAMEBUFFER: u32 = 0x8CA8;
@@ -34,14 +35,16 @@ hook_table! { HOOKS, catching, |call|
     });
     glProgramBinary | glProgramBinaryOES (program: u32, format: u32, binary: *const u8, length: i32)
         => compiling(call, |context, ()| {
-            let shaders = vec![shader(Stage::Other, xxh3_64(list(binary, length)))];
+            let binary = list(binary, length);
+            let shaders = vec![shader(Stage::Other, xxh3_64(binary), Source::binary(binary))];
             context.programs.share.linked(&context.timer.driver, program, shaders);
         });
     glCreateShaderProgramv | glCreateShaderProgramvEXT
         (kind: u32, count: i32, sources: *const *const c_char) -> u32
         => compiling(call, |context, program| {
             let source: Vec<_> = list(sources, count).iter().map(|&part| text(part, -1)).collect();
-            let shaders = vec![shader(stage_of(kind), xxh3_64(&source.concat()))];
+            let source = source.concat();
+            let shaders = vec![shader(stage_of(kind), xxh3_64(&source), Source::glsl(&source))];
             context.programs.share.created(program, shaders);
         });
 
@@ -50,9 +53,10 @@ hook_table! { HOOKS, catching, |call|
     glCompileShader | glCompileShaderARB (shader: u32) => compiling(call, |_, ()| {});
     glShaderBinary (count: i32, shaders: *const u32, format: u32, binary: *const u8, length: i32)
         => compiling(call, |context, ()| {
-            let hash = xxh3_64(list(binary, length));
+            let binary = list(binary, length);
+            let (hash, kept) = (xxh3_64(binary), Source::binary(binary));
             for &shader in list(shaders, count) {
-                context.programs.share.note_shader(shader, |noted| noted.hash = hash);
+                context.programs.share.note_shader(shader, |noted| (noted.hash, noted.binary) = (hash, kept.clone()));
             }
         });
     glSpecializeShader | glSpecializeShaderARB

@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::{Xxh3, xxh3_64_with_seed};
 
 use crate::catalog::Identity;
+use crate::dump::Source;
 
 /// With this many known, deleted programs are forgotten. Until then one may still be in use.
 const SWEEP_AT: usize = 4096;
@@ -37,6 +38,7 @@ pub struct NotedShader {
     pub label: Option<String>,
     /// Of its binary, and what that was specialised with.
     pub hash: u64,
+    pub binary: Option<Source>,
 }
 
 #[derive(Default)]
@@ -108,14 +110,16 @@ impl Share {
     }
 
     pub fn attached(&self, driver: &Driver, program: u32) -> Vec<Shader> {
-        let (attached, objects) = (driver.attached_shaders(program), self.objects.lock());
         let describe = |one: &Attached| {
+            let objects = self.objects.lock();
             let noted = objects.shaders.get(&one.shader);
             let hash = xxh3_64_with_seed(&one.source, noted.map_or(0, |noted| noted.hash));
             let name = noted.and_then(|noted| noted.label.clone());
-            Shader { name, ..shader(one.stage, hash) }
+            let binary = noted.and_then(|noted| noted.binary.clone());
+            drop(objects);
+            Shader { name, ..shader(one.stage, hash, binary.or_else(|| Source::glsl(&one.source))) }
         };
-        attached.iter().map(describe).collect()
+        driver.attached_shaders(program).iter().map(describe).collect()
     }
 
     pub fn note_shader(&self, shader: u32, change: impl FnOnce(&mut NotedShader)) {
@@ -142,8 +146,11 @@ impl Share {
     }
 }
 
-pub fn shader(stage: Stage, hash: u64) -> Shader {
-    Shader { stage, hash, entry_point: String::new(), name: None }
+/// It also saves the source, if that was kept.
+pub fn shader(stage: Stage, hash: u64, source: Option<Source>) -> Shader {
+    let shader = Shader { stage, hash, entry_point: String::new(), name: None };
+    source.inspect(|source| source.save_as(&shader));
+    shader
 }
 
 #[derive(Default)]

@@ -211,7 +211,7 @@ unsafe fn adopt(
         queues: Queues::default(),
         pools: Pools::default(),
         modules: Modules::default(),
-        pipelines: Pipelines::default(),
+        pipelines: Pipelines::new(request.statistics),
         render_passes: RenderPasses::default(),
         pinned: Pinned::default(),
         signals: Signals::default(),

@@ -1,18 +1,20 @@
 //! Pipelines, and the program that each stands for.
 
-use std::ffi::c_void;
 use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicU64};
 
+use bumpalo::Bump;
 use gputime_measure::sync::Mutex;
-use gputime_trace::HostCall;
+use gputime_trace::{HostCall, Topic};
 use rustc_hash::FxHashMap;
-use vulkanalia::vk::{self, GraphicsPipelineLibraryFlagsEXT as Parts, Handle};
+use vulkanalia::vk::{self, Handle};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::array;
+use super::create_info::CreateInfo;
 use super::device::Device;
-use super::{array, in_chain};
+use super::executables::{self, Availability, Capture};
 use crate::catalog::{Identity, Program};
 use crate::handle_map::Objects;
 use crate::session::Session;
@@ -21,6 +23,7 @@ struct Pipeline {
     /// Null until it is first bound: most pipelines of a large program never are.
     program: AtomicPtr<Program>,
     identity: Mutex<Identity>,
+    capture: Capture,
     session: &'static Session,
 }
 
@@ -38,16 +41,43 @@ impl Drop for Pipeline {
     }
 }
 
+/// A pipeline that is being compiled.
+struct Planned {
+    identity: Identity,
+    capture: Capture,
+    is_library: bool,
+}
+
+/// The pipelines of one call.
+#[derive(Default)]
+struct Batch {
+    planned: Vec<Planned>,
+    /// Holds our copies of the create infos, which a deferred operation goes on reading.
+    arena: Bump,
+}
+
 #[derive(Default)]
 pub struct Pipelines {
+    /// Absent unless the user asked for them.
+    statistics: Option<Availability>,
     live: Objects<Pipeline>,
     /// Pipelines about which we could learn nothing are numbered.
     opaque_count: AtomicU64,
     /// Pipelines that a deferred operation will write to this address.
-    deferred: Mutex<FxHashMap<vk::DeferredOperationKHR, (usize, Vec<Identity>)>>,
+    deferred: Mutex<FxHashMap<vk::DeferredOperationKHR, (usize, Batch)>>,
 }
 
 impl Pipelines {
+    pub fn new(statistics: Option<Availability>) -> Self {
+        Self { statistics, ..Self::default() }
+    }
+
+    pub fn note_no_statistics(&self, device: &Device, reason: &str, count: u64) {
+        if self.statistics.is_some() {
+            device.session.notice(Topic::NoStatistics(reason.into()), count);
+        }
+    }
+
     /// # Safety
     /// The pipeline must be alive.
     #[inline]
@@ -90,78 +120,103 @@ impl Pipelines {
     }
 
     /// From its stages and libraries, else from the keys of its binaries, else from its number.
-    unsafe fn describe(
-        &self,
-        device: &Device,
-        next: *const c_void,
-        stages: &[vk::PipelineShaderStageCreateInfo],
-        libraries: Option<&vk::PipelineLibraryCreateInfoKHR>,
-    ) -> Identity {
+    unsafe fn describe(&self, device: &Device, info: &impl CreateInfo) -> Identity {
         // SAFETY: the caller vouches for the create info and the objects that it names.
         unsafe {
-            let libraries =
-                libraries.map_or(&[][..], |all| array(all.libraries, all.library_count));
-            let libraries = libraries.iter().filter_map(|library| self.live.get(library.as_raw()));
+            let libraries = info.libraries().iter().filter_map(|one| self.live.get(one.as_raw()));
             let libraries = libraries.map(|library| library.identity.lock().clone());
-            let parts =
-                stages.iter().filter_map(|stage| device.modules.describe(stage)).chain(libraries);
-            let mut identity = parts.fold(Identity::default(), Identity::link);
+            let stages = info.stages().iter().filter_map(|stage| device.modules.describe(stage));
+            let mut identity = stages.chain(libraries).fold(Identity::default(), Identity::link);
             if identity.hash == 0 {
-                let binaries = in_chain::<vk::PipelineBinaryInfoKHR>(next);
-                let binaries =
-                    binaries.map_or(&[][..], |all| array(all.pipeline_binaries, all.binary_count));
-                identity.hash =
-                    binaries.iter().map(|&one| binary_hash(device, one)).fold(0, u64::wrapping_add);
+                let hashes = info.binaries().iter().map(|&one| binary_hash(device, one));
+                identity.hash = hashes.fold(0, u64::wrapping_add);
             }
-            if identity.hash == 0 && !stages.is_empty() {
+            if identity.hash == 0 && !info.stages().is_empty() {
                 identity.hash = xxh3_64(&self.opaque_count.fetch_add(1, Relaxed).to_le_bytes());
             }
             identity
         }
     }
 
+    /// Returns the create info to pass on, which asks for statistics if they are wanted.
+    unsafe fn plan<Info: CreateInfo>(
+        &self,
+        device: &Device,
+        info: &Info,
+        batch: &mut Batch,
+    ) -> Info {
+        // SAFETY: the caller vouches for the create info and the objects that it names.
+        unsafe {
+            let is_library = info.flags().contains(vk::PipelineCreateFlags2::LIBRARY_KHR);
+            let has_statistics = |library: &vk::Pipeline| {
+                self.live.get(library.as_raw()).is_some_and(|it| it.capture.statistics)
+            };
+            let ask = |()| match info.libraries().iter().all(has_statistics) {
+                true => executables::ask(info, &batch.arena),
+                false => Err("one of their libraries has none"),
+            };
+            let note = |reason| self.note_no_statistics(device, reason, u64::from(!is_library));
+            let asked = self.statistics.and_then(|all| all.and_then(ask).map_err(note).ok());
+            let (passed_on, capture) = asked.unwrap_or((*info, Capture::default()));
+            let identity = self.describe(device, info);
+            batch.planned.push(Planned { identity, capture, is_library });
+            passed_on
+        }
+    }
+
     /// # Safety
-    /// `handles` must hold one pipeline or null handle per identity.
-    unsafe fn add(&self, device: &Device, handles: *const vk::Pipeline, identities: Vec<Identity>) {
+    /// `handles` must hold one pipeline or null handle for each in the batch.
+    unsafe fn add(&self, device: &Device, handles: *const vk::Pipeline, batch: Batch) {
         // SAFETY: the caller's contract is the same.
-        let handles = unsafe { array(handles, identities.len() as u32) };
-        for (handle, identity) in handles.iter().zip(identities) {
-            let (program, session) = (AtomicPtr::default(), device.session);
-            self.live.insert(
-                handle.as_raw(),
-                Pipeline { program, identity: Mutex::new(identity), session },
-            );
+        let handles = unsafe { array(handles, batch.planned.len() as u32) };
+        let (session, all) = (device.session, handles.iter().zip(batch.planned));
+        for (&handle, Planned { mut identity, capture, is_library }) in all {
+            if capture.statistics && !is_library && !handle.is_null() {
+                // SAFETY: the pipeline has just been made, as `plan` asked.
+                let read =
+                    || unsafe { executables::read(device, handle, capture, &identity.shaders) };
+                let found = session.guard(read).filter(|found| !found.is_empty());
+                self.note_no_statistics(device, "the driver gave none", found.is_none().into());
+                identity.executables = found.map(Into::into);
+            }
+            let (program, identity) = (AtomicPtr::default(), Mutex::new(identity));
+            self.live.insert(handle.as_raw(), Pipeline { program, identity, capture, session });
         }
     }
 
     /// Times the compile, and adds its pipelines. Those that failed are null.
-    unsafe fn create<Info>(
+    unsafe fn create<Info: CreateInfo>(
         &self,
         device: &Device,
         (infos, count, handles): (*const Info, u32, *mut vk::Pipeline),
-        describe: impl Fn(&Info) -> Identity,
-        compile: impl FnOnce() -> vk::Result,
+        compile: impl FnOnce(*const Info) -> vk::Result,
         operation: vk::DeferredOperationKHR,
     ) -> vk::Result {
-        // SAFETY: the caller vouches for the arrays.
-        let identities =
-            device.session.guard(|| unsafe { array(infos, count) }.iter().map(describe).collect());
-        let identities = identities.unwrap_or_default();
-        let result = device.session.time_host(HostCall::Compile, compile);
+        let plan = || {
+            let mut batch = Batch::default();
+            // SAFETY: the caller vouches for the arrays.
+            let copies: Vec<_> = unsafe {
+                array(infos, count).iter().map(|info| self.plan(device, info, &mut batch)).collect()
+            };
+            let is_changed = batch.planned.iter().any(|one| one.capture.statistics);
+            (if is_changed { batch.arena.alloc_slice_copy(&copies).as_ptr() } else { infos }, batch)
+        };
+        let (infos, batch) = device.session.guard(plan).unwrap_or((infos, Batch::default()));
+        let result = device.session.time_host(HostCall::Compile, || compile(infos));
         if result == vk::Result::OPERATION_DEFERRED_KHR {
-            self.deferred.lock().insert(operation, (handles.expose_provenance(), identities));
+            self.deferred.lock().insert(operation, (handles.expose_provenance(), batch));
         } else {
             // SAFETY: as above.
-            unsafe { self.add(device, handles, identities) };
+            unsafe { self.add(device, handles, batch) };
         }
         result
     }
 
     unsafe fn complete(&self, device: &Device, operation: vk::DeferredOperationKHR) {
         let deferred = self.deferred.lock().remove(&operation);
-        if let Some((handles, identities)) = deferred {
+        if let Some((handles, batch)) = deferred {
             // SAFETY: the array must stay valid until the program has seen the operation end.
-            unsafe { self.add(device, ptr::with_exposed_provenance(handles), identities) };
+            unsafe { self.add(device, ptr::with_exposed_provenance(handles), batch) };
         }
     }
 }
@@ -177,28 +232,6 @@ unsafe fn binary_hash(device: &Device, pipeline_binary: vk::PipelineBinaryKHR) -
     }
 }
 
-/// The stages of a graphics pipeline. Those of a library without shaders may point anywhere.
-unsafe fn graphics_stages(
-    info: &vk::GraphicsPipelineCreateInfo,
-) -> &[vk::PipelineShaderStageCreateInfo] {
-    // SAFETY: the caller vouches for the create info.
-    unsafe {
-        let is_library = match in_chain::<vk::PipelineCreateFlags2CreateInfo>(info.next) {
-            Some(wide) => wide.flags.contains(vk::PipelineCreateFlags2::LIBRARY_KHR),
-            None => info.flags.contains(vk::PipelineCreateFlags::LIBRARY_KHR),
-        };
-        let links = in_chain::<vk::PipelineLibraryCreateInfoKHR>(info.next)
-            .is_some_and(|all| all.library_count > 0);
-        let has_shaders = match in_chain::<vk::GraphicsPipelineLibraryCreateInfoEXT>(info.next) {
-            Some(parts) => {
-                parts.flags.intersects(Parts::PRE_RASTERIZATION_SHADERS | Parts::FRAGMENT_SHADER)
-            }
-            None => !is_library && !links,
-        };
-        if has_shaders { array(info.stages, info.stage_count) } else { &[] }
-    }
-}
-
 device_hooks! {
     vkCreateGraphicsPipelines(
         device,
@@ -209,14 +242,9 @@ device_hooks! {
         allocator: *const vk::AllocationCallbacks,
         out: *mut vk::Pipeline,
     ) -> vk::Result {
-        let (pipelines, create) = (&device.pipelines, device.commands().create_graphics_pipelines);
-        pipelines.create(
-            device,
-            (infos, count, out),
-            |info| pipelines.describe(device, info.next, graphics_stages(info), in_chain(info.next)),
-            || create(handle, cache, count, infos, allocator, out),
-            Handle::null(),
-        )
+        let create = device.commands().create_graphics_pipelines;
+        let compile = |infos| create(handle, cache, count, infos, allocator, out);
+        device.pipelines.create(device, (infos, count, out), compile, Handle::null())
     }
 
     vkCreateComputePipelines(
@@ -228,14 +256,9 @@ device_hooks! {
         allocator: *const vk::AllocationCallbacks,
         out: *mut vk::Pipeline,
     ) -> vk::Result {
-        let (pipelines, create) = (&device.pipelines, device.commands().create_compute_pipelines);
-        pipelines.create(
-            device,
-            (infos, count, out),
-            |info| pipelines.describe(device, info.next, &[info.stage], None),
-            || create(handle, cache, count, infos, allocator, out),
-            Handle::null(),
-        )
+        let create = device.commands().create_compute_pipelines;
+        let compile = |infos| create(handle, cache, count, infos, allocator, out);
+        device.pipelines.create(device, (infos, count, out), compile, Handle::null())
     }
 
     vkCreateRayTracingPipelinesKHR(
@@ -248,18 +271,9 @@ device_hooks! {
         allocator: *const vk::AllocationCallbacks,
         out: *mut vk::Pipeline,
     ) -> vk::Result {
-        let pipelines = &device.pipelines;
         let create = device.commands().create_ray_tracing_pipelines_khr;
-        pipelines.create(
-            device,
-            (infos, count, out),
-            |info| {
-                let stages = array(info.stages, info.stage_count);
-                pipelines.describe(device, info.next, stages, info.library_info.as_ref())
-            },
-            || create(handle, operation, cache, count, infos, allocator, out),
-            operation,
-        )
+        let compile = |infos| create(handle, operation, cache, count, infos, allocator, out);
+        device.pipelines.create(device, (infos, count, out), compile, operation)
     }
 
     vkCreateRayTracingPipelinesNV(
@@ -271,15 +285,9 @@ device_hooks! {
         allocator: *const vk::AllocationCallbacks,
         out: *mut vk::Pipeline,
     ) -> vk::Result {
-        let pipelines = &device.pipelines;
         let create = device.commands().create_ray_tracing_pipelines_nv;
-        pipelines.create(
-            device,
-            (infos, count, out),
-            |info| pipelines.describe(device, info.next, array(info.stages, info.stage_count), None),
-            || create(handle, cache, count, infos, allocator, out),
-            Handle::null(),
-        )
+        let compile = |infos| create(handle, cache, count, infos, allocator, out);
+        device.pipelines.create(device, (infos, count, out), compile, Handle::null())
     }
 
     vkDeferredOperationJoinKHR(

@@ -13,6 +13,7 @@ use super::names::name_from;
 use super::spirv::Preamble;
 use super::{array, bytes_of, in_chain};
 use crate::catalog::{Identity, Program, Traits};
+use crate::dump::Source;
 use crate::handle_map::Objects;
 
 /// The stages that a shader object can have. Compute comes last.
@@ -31,12 +32,18 @@ pub fn object_slot(stage: Flags) -> Option<usize> {
     OBJECT_STAGES.iter().position(|&(flag, _)| flag == stage)
 }
 
+pub fn stage_of(stage: Flags) -> Stage {
+    let other = if stage == Flags::RAYGEN_KHR { Stage::RayGeneration } else { Stage::Other };
+    object_slot(stage).map_or(other, |slot| OBJECT_STAGES[slot].1)
+}
+
 #[derive(Clone, Default)]
 struct Code {
     hash: u64,
     name: Option<String>,
     /// Absent if the code is not SPIR-V.
     preamble: Option<Arc<Preamble>>,
+    source: Option<Source>,
 }
 
 impl Code {
@@ -47,7 +54,7 @@ impl Code {
         let bytes = if code.is_null() { &[] } else { unsafe { slice::from_raw_parts(code, size) } };
         let preamble = is_spirv.then(|| Arc::new(Preamble::read(bytes)));
         let name = preamble.as_ref().and_then(|preamble| preamble.source_file.clone());
-        Self { hash: xxh3_64(bytes), name, preamble }
+        Self { hash: xxh3_64(bytes), name, preamble, source: Source::binary(bytes) }
     }
 
     /// # Safety
@@ -59,6 +66,8 @@ impl Code {
 }
 
 impl Identity {
+    /// It also saves the code, if that was asked for.
+    ///
     /// # Safety
     /// Both pointers must be valid or null.
     unsafe fn of_shader(
@@ -67,8 +76,7 @@ impl Identity {
         entry_point: *const std::ffi::c_char,
         constants: *const vk::SpecializationInfo,
     ) -> Self {
-        let other = if stage == Flags::RAYGEN_KHR { Stage::RayGeneration } else { Stage::Other };
-        let stage = object_slot(stage).map_or(other, |slot| OBJECT_STAGES[slot].1);
+        let stage = stage_of(stage);
         // SAFETY: the caller's contract is the same.
         unsafe {
             let mut hash = xxh3_64_with_seed(bytes_of(entry_point), code.hash);
@@ -93,7 +101,9 @@ impl Identity {
                 ignores_draw_index: !preamble.has_draw_index,
             });
             let shader = Shader { stage, hash: code.hash, entry_point, name: code.name };
-            Self { name: None, hash, shaders: vec![shader], traits: traits.unwrap_or_default() }
+            code.source.inspect(|source| source.save_as(&shader));
+            let traits = traits.unwrap_or_default();
+            Self { hash, shaders: vec![shader], traits, ..Self::default() }
         }
     }
 
@@ -151,7 +161,8 @@ impl Modules {
             let identifier = || {
                 let info =
                     in_chain::<vk::PipelineShaderStageModuleIdentifierCreateInfoEXT>(stage.next)?;
-                Some(Code::read(info.identifier, info.identifier_size as usize, false))
+                let stand_in = Code::read(info.identifier, info.identifier_size as usize, false);
+                Some(Code { source: None, ..stand_in })
             };
             let mut code = module.or_else(inline).or_else(identifier)?;
             let named = in_chain::<vk::DebugUtilsObjectNameInfoEXT>(stage.next);
@@ -225,6 +236,7 @@ device_hooks! {
             let identity = Identity::of_shader(code, info.stage, entry_point, info.specialization_info);
             device.modules.objects.insert(shader.as_raw(), Mutex::new(identity));
         }
+        device.pipelines.note_no_statistics(device, "they are shader objects", count.into());
         result
     }
 
