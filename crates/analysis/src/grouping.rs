@@ -8,6 +8,7 @@ use crate::estimate::Total;
 use crate::names::{size_name, uuid_text};
 use crate::rows::RowSums;
 use crate::scan::{ByFrame, Container, Interner, Place, Role, Scan, Series, add};
+use crate::shaders::Code;
 use crate::{Dimension, Group};
 
 /// One process's series, with what has been worked out for each.
@@ -96,7 +97,13 @@ impl Grouping<'_> {
         if has_time && tally.series.values[index].bytes > 0 {
             row.transfers.add_time(total);
         }
-        if query.has(Dimension::Name) {
+        if query.has(Dimension::Shader)
+            && let Some(code) = Code::of(catalog, &catalog.sites[&site])
+        {
+            let ns = if has_time { total.value_ns() } else { 0.0 };
+            row.code.get_or_insert_default().add(code, ns, count);
+        }
+        if query.tells_programs_apart() {
             row.add_symbol(catalog.site_name(site).symbol.as_ref());
             if let Some(launch) = catalog.launches.get(&site) {
                 row.add_launches(
@@ -156,6 +163,7 @@ impl Grouping<'_> {
             Some(site) => Some(catalog.site_name(site.id).whole.clone()),
             None => pass.map(|pass| catalog.pass_name(pass)),
         };
+        let shader = || site.and_then(|site| Some(Code::of(catalog, site)?.key())).or_else(name);
         // A pipeline can get its name after its first use.
         let renamed_to_match = || {
             let (filter, site) = query.filter.as_ref().zip(site)?;
@@ -174,6 +182,7 @@ impl Grouping<'_> {
             api: query.shows_kind().then(|| site.map_or(device.api, |site| site.api).name()),
             kind: kind.filter(|_| query.shows_kind()).map(Kind::name),
             name: query.has(Dimension::Name).then(name).flatten(),
+            shader: query.has(Dimension::Shader).then(shader).flatten(),
             size: site.filter(|_| query.has(Dimension::Size)).map(|site| size_name(site.size)),
         })
     }

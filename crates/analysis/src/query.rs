@@ -11,6 +11,8 @@ use regex_lite::Regex;
 pub enum Dimension {
     /// Implies the API and the kind.
     Name,
+    /// A set of shaders. Implies the API and the kind.
+    Shader,
     /// Implies the API.
     Kind,
     Size,
@@ -24,6 +26,7 @@ pub enum Dimension {
 impl Dimension {
     pub const ALL: &[Self] = &[
         Self::Name,
+        Self::Shader,
         Self::Kind,
         Self::Size,
         Self::Label,
@@ -36,6 +39,7 @@ impl Dimension {
     pub fn name(self) -> &'static str {
         match self {
             Self::Name => "name",
+            Self::Shader => "shader",
             Self::Kind => "kind",
             Self::Size => "size",
             Self::Label => "label",
@@ -88,7 +92,11 @@ impl Query {
     }
 
     pub fn shows_kind(&self) -> bool {
-        self.has(Dimension::Name) || self.has(Dimension::Kind)
+        self.tells_programs_apart() || self.has(Dimension::Kind)
+    }
+
+    pub fn tells_programs_apart(&self) -> bool {
+        self.has(Dimension::Name) || self.has(Dimension::Shader)
     }
 
     /// Rows hold whole submissions, so each has a busy time.

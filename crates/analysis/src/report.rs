@@ -3,6 +3,8 @@
 
 use serde::Serialize;
 
+use crate::Statistics;
+
 /// Declares structs that serialise without their absent fields.
 macro_rules! sparse {
     ($($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $field:ident: $type:ty,)* })*) => {$(
@@ -34,6 +36,7 @@ impl Field for String {}
 impl Field for Group {}
 impl Field for Shape {}
 impl Field for Bound {}
+impl Field for Statistics {}
 
 impl Field for bool {}
 impl Field for u32 {}
@@ -110,6 +113,7 @@ untimed_short_commands: u64,
         api: Option<&'static str>,
         kind: Option<&'static str>,
         name: Option<String>,
+        shader: Option<String>,
         size: Option<String>,
     }
 
@@ -159,6 +163,33 @@ untimed_short_commands: u64,
         /// How many shapes a kernel had, and those that took the most time.
         shapes: Option<u64>,
         launches: Option<Vec<Launches>>,
+        shaders: Option<Vec<ShaderSummary>>,
+        /// The names of those that have these shaders, the one that took the most time first.
+        pipelines: Option<Vec<String>>,
+        /// In the order of their pipelines.
+        executables: Option<Vec<ExecutableSummary>>,
+    }
+
+    #[derive(Eq, Hash, PartialOrd, Ord)]
+    ShaderSummary {
+        stage: &'static str,
+        id: String,
+        name: Option<String>,
+        entry_point: Option<String>,
+    }
+
+    /// One piece of a pipeline's machine code.
+    ExecutableSummary {
+        pipeline: String,
+        name: String,
+        stages: Vec<&'static str>,
+        subgroup_size: Option<u32>,
+        /// These three are picked from the statistics, where we know the driver's name for them.
+        registers: Option<u64>,
+        spills: Option<u64>,
+        code_bytes: Option<u64>,
+        statistics: Statistics,
+        files: Vec<String>,
     }
 
     Launches {

@@ -7,6 +7,7 @@ use gputime_trace::{Api, Launch};
 use crate::estimate::Total;
 use crate::report::{decimal, whole_ns};
 use crate::scan::{Series, add};
+use crate::shaders::CodeSums;
 use crate::waits::Waits;
 use crate::{Group, Histogram, Launches, Row, Shape};
 
@@ -101,6 +102,7 @@ pub struct RowSums {
     pub transfers: Transfers,
     symbol: Option<String>,
     launches: Vec<Launches>,
+    pub code: Option<Box<CodeSums>>,
     pub work: Timed,
     pub timed_as_pass: u64,
     pub elapsed_ns: Option<f64>,
@@ -151,6 +153,7 @@ impl RowSums {
         self.transfers.merge(&other.transfers);
         self.add_symbol(other.symbol.as_ref());
         other.launches.into_iter().for_each(|launches| self.merge_launches(launches));
+        other.code.into_iter().for_each(|code| self.code.get_or_insert_default().merge(*code));
         self.work.merge(&other.work);
         add(&mut self.timed_as_pass, other.timed_as_pass);
         self.add_elapsed(other.elapsed_ns);
@@ -181,7 +184,7 @@ impl RowSums {
         }
         let [queued_median_ns, submitted_median_ns, wait_median_ns] =
             self.work.waits.as_ref().map(|waits| waits.medians_ns()).unwrap_or_default();
-        Row {
+        let mut row = Row {
             group,
             symbol: self.symbol,
             count: self.work.count,
@@ -215,6 +218,9 @@ impl RowSums {
             gb_per_s: self.transfers.gb_per_s(),
             shapes: nonzero(shapes),
             launches: (shapes > 0).then_some(self.launches),
-        }
+            ..Row::default()
+        };
+        self.code.into_iter().for_each(|code| code.describe_in(&mut row));
+        row
     }
 }

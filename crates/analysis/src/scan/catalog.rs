@@ -1,6 +1,7 @@
 //! What the ids of one file stand for.
 
 use std::hash::Hash;
+use std::sync::Arc;
 
 use gputime_trace::*;
 use rustc_hash::FxHashMap;
@@ -61,6 +62,9 @@ pub struct Catalog {
     pub queues: FxHashMap<QueueId, Queue>,
     pub sites: FxHashMap<SiteId, Site>,
     pub launches: FxHashMap<SiteId, Launch>,
+    /// Of the programs that have any.
+    pub shaders: FxHashMap<ProgramId, Vec<Shader>>,
+    pub executables: FxHashMap<ProgramId, Arc<[Executable]>>,
     pub passes: Interner<KnownPass>,
     pub paths: Interner<String>,
     /// The program gave a label, or a debug name to a pipeline.
@@ -94,6 +98,15 @@ impl Catalog {
         if symbol.is_none() || symbol != program.name.as_ref() {
             self.program_names.insert(program.id, ProgramName::of(program));
         }
+        if !program.shaders.is_empty() {
+            self.shaders.entry(program.id).or_default().clone_from(&program.shaders);
+        }
+    }
+
+    pub fn define_executables(&mut self, record: Executables) -> Result<(), Inconsistent> {
+        require(self.program_names.contains_key(&record.program))?;
+        self.executables.insert(record.program, record.executables.into());
+        Ok(())
     }
 
     pub fn define_site(&mut self, site: Site) -> Result<(), Inconsistent> {

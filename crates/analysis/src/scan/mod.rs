@@ -179,7 +179,7 @@ impl<'a> Scan<'a> {
             Record::Loss(loss) => add(self.losses.entry(loss.cause).or_default(), loss.count),
             Record::Progress(progress) => self.progress = Some(progress),
             Record::End | Record::Rows(_) | Record::Runs(..) | Record::DroppedBefore(_) => {}
-            Record::Executables(Executables { .. }) => {}
+            Record::Executables(record) => self.catalog.define_executables(record)?,
             Record::Launch(launch) => self.catalog.define_launch(launch)?,
             Record::Bytes(bytes) => self.count_bytes(&bytes)?,
             Record::Notice(Notice { topic, count }) => {

@@ -2,9 +2,10 @@
 
 use std::io::{self, Write};
 
-use gputime_analysis::{Dimension, Query, Report};
+use gputime_analysis::{Dimension, Query, Report, Row};
 use serde_json::Value;
 
+use super::shaders;
 use super::text::{inert, is_active};
 
 const FIGURES: &[&str] = &[
@@ -34,6 +35,16 @@ const SHAPE: &[&str] = &[
     "occupancy",
     "global_size",
     "local_size",
+];
+
+type Text = fn(&Row) -> Option<String>;
+
+/// In place of the lists that JSON has.
+const OF_SHADERS: &[(&str, Text)] = &[
+    ("names", shaders::names),
+    ("shader_registers", shaders::registers),
+    ("spills", shaders::spills),
+    ("code_bytes", |row| shaders::by_stage(row, |one| one.code_bytes, |size| size.to_string())),
 ];
 
 pub fn json(report: &Report, out: &mut dyn Write) -> io::Result<()> {
@@ -68,16 +79,20 @@ pub fn csv(report: &Report, query: &Query, out: &mut dyn Write) -> io::Result<()
         "wait_median_ns",
     ]);
     columns.extend(query.has(Dimension::Queue).then_some("uuid"));
-    if query.has(Dimension::Name) {
+    if query.tells_programs_apart() {
         columns.extend(["symbol", "shapes"].iter().chain(SHAPE));
     }
+    let of_shaders = if query.has(Dimension::Shader) { OF_SHADERS } else { &[] };
 
     let mut writer = csv::Writer::from_writer(Vec::new());
-    writer.write_record(&columns)?;
+    writer.write_record(columns.iter().chain(of_shaders.iter().map(|(title, _)| title)))?;
     for row in &report.rows {
+        let more = of_shaders.iter().map(|(_, text)| cell(&text(row).into()));
         let row = serde_json::to_value(row)?;
         let source = |column| if SHAPE.contains(&column) { &row["launches"][0] } else { &row };
-        writer.write_record(columns.iter().map(|&column| cell(&source(column)[column])))?;
+        writer.write_record(
+            columns.iter().map(|&column| cell(&source(column)[column])).chain(more),
+        )?;
     }
     out.write_all(&writer.into_inner().map_err(|error| error.into_error())?)
 }
@@ -85,6 +100,7 @@ pub fn csv(report: &Report, query: &Query, out: &mut dyn Write) -> io::Result<()
 fn fields(dimension: Dimension) -> &'static [&'static str] {
     match dimension {
         Dimension::Name => &["api", "kind", "name"],
+        Dimension::Shader => &["api", "kind", "shader"],
         Dimension::Kind => &["api", "kind"],
         Dimension::Size => &["size"],
         Dimension::Label => &["label"],

@@ -4,6 +4,7 @@ mod busy;
 mod data;
 mod names;
 mod notes;
+mod shaders;
 mod summary;
 mod table;
 mod text;

@@ -9,7 +9,7 @@ use super::table::{
     has_grid, has_work_sizes, is_on_stream, is_partly_timed_as_pass, is_timed_as_pass, table,
 };
 use super::text::{Sheet, counted, duration, number, prose_width, shorten, width};
-use super::{busy, notes};
+use super::{busy, notes, shaders};
 
 const SUMMARY_ROWS: usize = 10;
 /// Draws that are timed as their passes sort last. The summary keeps room for this many.
@@ -47,6 +47,7 @@ pub fn grouped(report: &Report, query: &Query, top: Option<usize>) -> String {
     let mut sheet = Sheet::default();
     let rows = &report.rows[..top.unwrap_or(usize::MAX).min(report.rows.len())];
     rows_and_legend(report, query, rows, None, &mut sheet);
+    shaders::legend(report, &mut sheet);
     if report.mode != "sample" {
         notes::overhead(report, &mut sheet);
     }

@@ -5,6 +5,7 @@ use gputime_trace::Api;
 use unicode_width::UnicodeWidthStr;
 
 use super::names::row_names;
+use super::shaders;
 use super::text::{bytes, duration, inert, number};
 
 pub const ABSENT: &str = "-";
@@ -86,12 +87,25 @@ fn columns(query: &Query, rows: &[Row], is_narrow: bool) -> Vec<Column> {
             figure("occupancy", occupancy),
         ]);
     }
+    let statistics = [
+        figure("registers", shaders::registers),
+        figure("spills", shaders::spills),
+        figure("code", shaders::code_size),
+    ];
+    let is_filled = |column: &Column| rows.iter().any(|row| (column.cell)(row).is_some());
+    columns.extend(statistics.into_iter().filter(is_filled));
     let kind = || text("kind", |row| row.group.kind.map(str::to_owned));
     for dimension in &query.by {
         match dimension {
             Dimension::Name => {
                 columns.extend((!query.has(Dimension::Kind) && !is_compact).then(kind));
                 columns.push(text(NAME, |row| row.group.name.clone()));
+            }
+            Dimension::Shader => {
+                let has_name = query.has(Dimension::Name);
+                columns.extend((!query.has(Dimension::Kind) && !has_name).then(kind));
+                columns.push(text("shader", |row| row.group.shader.clone()));
+                columns.extend((!has_name).then(|| text("names", shaders::names)));
             }
             Dimension::Kind => columns.push(kind()),
             Dimension::Size => columns.push(text("size", |row| row.group.size.clone())),

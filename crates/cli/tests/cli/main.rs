@@ -7,6 +7,7 @@ mod fixture;
 mod inject;
 mod launch;
 mod output;
+mod shaders;
 
 use std::path::Path;
 use std::process::{Command, Output};
