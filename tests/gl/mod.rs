@@ -11,6 +11,7 @@ mod piglit;
 mod programs;
 mod run;
 mod scenario;
+mod shaders;
 mod stack;
 mod state;
 mod structure;

@@ -78,6 +78,11 @@ impl Program {
         self
     }
 
+    pub fn record_flag(mut self, flag: &str) -> Self {
+        self.record_options.push(flag.into());
+        self
+    }
+
     pub fn with(mut self, layer: &TestLayer) -> Self {
         if layer.is_above_probe() {
             // The loader finds implicit layers here before those in the data folders.

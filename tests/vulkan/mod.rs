@@ -7,6 +7,7 @@ mod frames;
 mod names;
 mod passes;
 mod readout;
+mod shaders;
 
 use std::collections::BTreeMap;
 use std::ops::Deref;

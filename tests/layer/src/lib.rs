@@ -6,6 +6,7 @@
 
 mod clock;
 mod hook;
+mod idle;
 mod tally;
 mod turns;
 
@@ -83,9 +84,9 @@ unsafe extern "system" fn device_lookup(
             "vkCmdUnknownTEST" if has_trick("offer-unknown") => erase(tally::unknown as *const ()),
             text => {
                 let next = NEXT_DEVICE_LOOKUP.get()(device, name)?;
-                [tally::wrap, clock::wrap, turns::wrap]
-                    .iter()
-                    .find_map(|wrap| wrap(text, next))
+                let wraps = [tally::wrap, clock::wrap, turns::wrap];
+                idle::stand_in(text)
+                    .or_else(|| wraps.iter().find_map(|wrap| wrap(text, next)))
                     .or(Some(next))
             }
         }

@@ -86,6 +86,8 @@ scenarios! {
     ShaderObjects => pipelines::shader_objects(),
     ModuleIdentifier => pipelines::module_identifier(),
     PipelineBinary => pipelines::binary(),
+    Statistics => pipelines::statistics(),
+    FileSizeLimit => pipelines::file_size_limit(),
     Threads => devices::threads(),
     Queues => devices::queues(),
     TwoInstances => devices::two_instances(),

@@ -10,7 +10,8 @@ use vulkanalia::vk::{
 
 use super::*;
 use crate::shaders::{
-    PAINT_COVER, PAINT_FRAGMENT, SCALED_STEP, Shader, TALLY_STEP, VIEWS_FRAGMENT,
+    IDLE_PLAIN, IDLE_SCALED, PAINT_COVER, PAINT_FRAGMENT, SCALED_STEP, Shader, TALLY_STEP,
+    VIEWS_FRAGMENT,
 };
 
 /// The same code in a module that is destroyed at once, and in the stage's chain.
@@ -191,4 +192,68 @@ pub fn binary() -> Result<()> {
     info.next = ptr::from_ref(&link).cast();
     info.stage.module = vk::ShaderModule::null();
     Tally::new(gpu)?.exercise_pipeline(gpu.compute_pipeline_from(info)?)
+}
+
+/// Named pipelines, on a driver that keeps statistics. It uses no memory and checks no result, so
+/// that a driver which runs nothing will do.
+pub fn statistics() -> Result<()> {
+    let adapter = Adapter::new(Version::V1_3_0)?;
+    let extension = vk::KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION.name;
+    require(adapter.has_extension(&extension), extension)?;
+    let mut features = vec![Feature::DYNAMIC_RENDERING, Feature::MAINTENANCE_5];
+    features.retain(|feature| feature.is_supported(&adapter));
+    let gpu = &Gpu::on(adapter, &features)?;
+    let lookup = gpu.adapter.instance.commands().get_device_proc_addr;
+    let found = unsafe { lookup(gpu.handle(), c"vkGetPipelineExecutableStatisticsKHR".as_ptr()) };
+    println!("the extension's functions are found: {}", found.is_some());
+
+    let wide = vk::PipelineCreateFlags2CreateInfo::default();
+    let mut feedback = vk::PipelineCreationFeedback::default();
+    let mut first = vk::PipelineCreationFeedbackCreateInfo::builder()
+        .pipeline_creation_feedback(&mut feedback)
+        .build();
+    if gpu.has(Feature::MAINTENANCE_5) {
+        first.next = ptr::from_ref(&wide).cast();
+    }
+    let mut info = compute_info(gpu.stage(IDLE_PLAIN)?, gpu.layout);
+    info.next = ptr::from_ref(&first).cast();
+    let chained = gpu.name(gpu.compute_pipeline_from(info)?, "chained")?;
+    ensure!(wide.flags.is_empty(), "the create info was written to");
+
+    let scaled =
+        |scale, name| gpu.name(gpu.specialised_pipeline(gpu.stage(IDLE_SCALED)?, scale)?, name);
+    let steps = [chained, scaled(2, "double")?, scaled(3, "triple")?];
+    let raster = Raster { layout: gpu.layout.handle, ..Default::default() };
+    let paint = gpu.graphics_pipeline("paint", &[PAINT_COVER, PAINT_FRAGMENT], raster)?;
+    let area = Painter::cell(0);
+    run_both_ways(gpu, |cmd| unsafe {
+        for pipeline in steps {
+            gpu.cmd_bind_pipeline(cmd, COMPUTE, pipeline);
+            gpu.cmd_dispatch(cmd, 1, 1, 1);
+        }
+        gpu.cmd_begin_rendering(
+            cmd,
+            &vk::RenderingInfo::builder().render_area(area).layer_count(1),
+        );
+        gpu.cmd_bind_pipeline(cmd, GRAPHICS, paint);
+        gpu.push(cmd, gpu.layout, &[1]);
+        gpu.draw_within(cmd, area);
+        gpu.cmd_draw(cmd, 3, 1, 0, 0);
+        gpu.cmd_end_rendering(cmd);
+    })
+}
+
+/// Compiles while a write to any file would raise SIGXFSZ. Drivers need files for other things.
+pub fn file_size_limit() -> Result<()> {
+    let gpu = &Gpu::new(&[])?;
+    let tally = Tally::new(gpu)?;
+    let mut usual = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    ensure!(unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut usual) } == 0);
+    let limit = |rlim_cur| unsafe {
+        libc::setrlimit(libc::RLIMIT_FSIZE, &libc::rlimit { rlim_cur, ..usual })
+    };
+    ensure!(limit(1) == 0);
+    let pipeline = tally.pipeline("step");
+    ensure!(limit(usual.rlim_cur) == 0);
+    tally.exercise_pipeline(pipeline?)
 }
