@@ -26,7 +26,6 @@ pub enum Dimension {
 impl Dimension {
     pub const ALL: &[Self] = &[
         Self::Name,
-        Self::Shader,
         Self::Kind,
         Self::Size,
         Self::Label,
@@ -34,6 +33,7 @@ impl Dimension {
         Self::Frame,
         Self::Queue,
         Self::Process,
+        Self::Shader,
     ];
 
     pub fn name(self) -> &'static str {
