@@ -14,3 +14,10 @@ fn plain() {
 fn scaled(@builtin(local_invocation_index) index: u32) {
     atomicAdd(&sum, index * SCALE);
 }
+
+@fragment
+fn fragment(@builtin(position) position: vec4f) {
+    if position.x < 0.0 {
+        discard;
+    }
+}

@@ -10,8 +10,8 @@ use vulkanalia::vk::{
 
 use super::*;
 use crate::shaders::{
-    IDLE_PLAIN, IDLE_SCALED, PAINT_COVER, PAINT_FRAGMENT, SCALED_STEP, Shader, TALLY_STEP,
-    VIEWS_FRAGMENT,
+    IDLE_FRAGMENT, IDLE_PLAIN, IDLE_SCALED, PAINT_COVER, PAINT_FRAGMENT, SCALED_STEP, Shader,
+    TALLY_STEP, VIEWS_FRAGMENT,
 };
 
 /// The same code in a module that is destroyed at once, and in the stage's chain.
@@ -224,7 +224,7 @@ pub fn statistics() -> Result<()> {
         |scale, name| gpu.name(gpu.specialised_pipeline(gpu.stage(IDLE_SCALED)?, scale)?, name);
     let steps = [chained, scaled(2, "double")?, scaled(3, "triple")?];
     let raster = Raster { layout: gpu.layout.handle, ..Default::default() };
-    let paint = gpu.graphics_pipeline("paint", &[PAINT_COVER, PAINT_FRAGMENT], raster)?;
+    let paint = gpu.graphics_pipeline("paint", &[PAINT_COVER, IDLE_FRAGMENT], raster)?;
     let area = Painter::cell(0);
     run_both_ways(gpu, |cmd| unsafe {
         for pipeline in steps {
@@ -236,7 +236,6 @@ pub fn statistics() -> Result<()> {
             &vk::RenderingInfo::builder().render_area(area).layer_count(1),
         );
         gpu.cmd_bind_pipeline(cmd, GRAPHICS, paint);
-        gpu.push(cmd, gpu.layout, &[1]);
         gpu.draw_within(cmd, area);
         gpu.cmd_draw(cmd, 3, 1, 0, 0);
         gpu.cmd_end_rendering(cmd);
