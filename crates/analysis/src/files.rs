@@ -80,7 +80,7 @@ fn at<T>(path: &Path, result: Result<T, impl Into<ReadError>>) -> Result<T, Erro
 }
 
 /// A file that is named twice is read once.
-fn find_files(traces: &[impl AsRef<Path>]) -> Result<Vec<PathBuf>, Error> {
+pub fn find_files(traces: &[impl AsRef<Path>]) -> Result<Vec<PathBuf>, Error> {
     let mut files = BTreeMap::new();
     for trace in traces.iter().map(AsRef::as_ref) {
         let mut found = vec![trace.to_owned()];

@@ -11,6 +11,8 @@ use regex_lite::Regex;
 pub enum Dimension {
     /// Implies the API and the kind.
     Name,
+    /// A set of shaders. Implies the API and the kind.
+    Shader,
     /// Implies the API.
     Kind,
     Size,
@@ -31,11 +33,13 @@ impl Dimension {
         Self::Frame,
         Self::Queue,
         Self::Process,
+        Self::Shader,
     ];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Name => "name",
+            Self::Shader => "shader",
             Self::Kind => "kind",
             Self::Size => "size",
             Self::Label => "label",
@@ -88,7 +92,11 @@ impl Query {
     }
 
     pub fn shows_kind(&self) -> bool {
-        self.has(Dimension::Name) || self.has(Dimension::Kind)
+        self.tells_programs_apart() || self.has(Dimension::Kind)
+    }
+
+    pub fn tells_programs_apart(&self) -> bool {
+        self.has(Dimension::Name) || self.has(Dimension::Shader)
     }
 
     /// Rows hold whole submissions, so each has a busy time.

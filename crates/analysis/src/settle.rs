@@ -170,12 +170,14 @@ impl Settler<'_> {
         let busiest_ns = lifetime_busy_ns.into_values().fold(0.0, f64::max);
         if let Some(progress) = self.scan.progress.filter(|_| self.scan.work > 0) {
             let (run, gpu) = (progress.now.0 as f64, progress.gpu_overhead.0 as f64);
-            let idle = (run - busiest_ns).max(0.0);
+            // What a flight recorder dropped is taken to be like the rest.
+            let kept = progress.now.since(self.scan.dropped_before).0.max(1) as f64;
+            let idle = (run - busiest_ns * run / kept).max(0.0);
             partial.overhead.spent_ns = gpu + idle.min(progress.host_overhead.0 as f64);
             partial.overhead.run_ns = run;
         }
         let now = self.scan.progress.map_or(0, |progress| progress.now.0);
-        cover(&mut partial.run, self.unix_ns(0)..self.unix_ns(now));
+        cover(&mut partial.run, self.unix_ns(self.scan.dropped_before.0)..self.unix_ns(now));
         partial.modes.insert(self.process.mode);
         partial.report.processes.push(ProcessSummary {
             pid: self.process.pid,

@@ -6,11 +6,13 @@ use anyhow::{Context, Result, ensure};
 
 use crate::args::{EnvArgs, EnvFormat};
 use crate::inject::{Probe, Variables};
+use crate::launch;
 use crate::print::{self, shell_word};
 use crate::trace_dir::TraceDir;
 
 pub fn run(args: &EnvArgs, out: &mut dyn Write) -> Result<()> {
     let probe = Probe::install()?;
+    launch::open_control(&args.probe.settings)?;
     let trace = TraceDir::create(&args.probe, "trace".as_ref())?;
     let variables = probe.recording(&trace.absolute, &args.probe.settings);
     let text = variables.and_then(|variables| render(&variables, args.format));

@@ -1,10 +1,15 @@
 //! The `gputime` command: arguments, launching and printing.
 
 mod args;
+mod capture;
 mod child;
 mod doctor;
 mod env;
+mod export;
+mod follow;
 mod inject;
+mod launch;
+mod measure;
 mod print;
 mod record;
 mod report;
@@ -17,12 +22,17 @@ use clap::Parser;
 
 use args::{Cli, Command};
 
-/// The exit status of a failure in any command but `record`.
+/// The exit status of a failure in a command that runs no program.
 const FAILED: u8 = 2;
 
 fn main() -> ExitCode {
-    let is_record = std::env::args_os().nth(1).is_some_and(|command| command == "record");
-    let failed = ExitCode::from(if is_record { record::FAILED } else { FAILED });
+    let runs_program =
+        |command| ["record", "measure", "capture"].iter().any(|name| command == *name);
+    let failed = ExitCode::from(if std::env::args_os().nth(1).is_some_and(runs_program) {
+        launch::FAILED
+    } else {
+        FAILED
+    });
     let command = match Cli::try_parse() {
         Ok(cli) => cli.command,
         Err(error) => {
@@ -33,6 +43,9 @@ fn main() -> ExitCode {
     let result = match command {
         Command::Record(args) => record::run(&args),
         Command::Report(args) => to_stdout(|out| report::run(&args, out)),
+        Command::Export(args) => to_stdout(|out| export::run(&args, out)),
+        Command::Measure(args) => measure::run(&args),
+        Command::Capture(args) => capture::run(&args),
         Command::Env(args) => to_stdout(|out| env::run(&args, out)),
         Command::Doctor => to_stdout(doctor::run),
     };

@@ -1,7 +1,7 @@
 //! `gputime record`.
 
-use std::io::{self, ErrorKind, Write};
-use std::process::{Command, ExitCode};
+use std::io::{self, Write};
+use std::process::ExitCode;
 
 use anyhow::Result;
 use gputime_analysis::{Error, Query, analyse};
@@ -9,45 +9,27 @@ use gputime_trace::Api;
 
 use crate::args::{RecordArgs, Settings};
 use crate::child::{self, Ending};
-use crate::inject::Probe;
+use crate::launch::Launch;
 use crate::print::{self, shell_word};
 use crate::trace_dir::TraceDir;
 
-/// The statuses of our own failures, as `env` has them.
-pub const FAILED: u8 = 125;
-const CANNOT_RUN: u8 = 126;
-const NOT_FOUND: u8 = 127;
-
 pub fn run(args: &RecordArgs) -> Result<ExitCode> {
-    let program = &args.command[0];
     let settings = &args.probe.settings;
-    let probe = Probe::install()?;
-    let trace = TraceDir::create(&args.probe, program)?;
-    let mut command = Command::new(program);
-    command.args(&args.command[1..]);
-    for (name, value) in probe.recording(&trace.absolute, settings)?.changes() {
-        match value {
-            Some(value) => command.env(name, value),
-            None => command.env_remove(name),
-        };
-    }
+    let trace = TraceDir::create(&args.probe, &args.command[0])?;
+    let launch = Launch::new(&args.command, &trace.absolute, settings)
+        .inspect_err(|_| trace.remove_if_empty())?;
     let replace =
         || trace.remove_old_files().unwrap_or_else(|error| print::tell(&format!("{error:#}")));
-    match child::run(command, replace) {
+    Ok(match launch.run(replace) {
         Ok(ending) => {
             summarise(&trace, settings, &ending);
-            Ok(child::end_like(ending.status))
+            child::end_like(ending.status)
         }
-        Err(error) => {
+        Err(status) => {
             trace.remove_if_empty();
-            let (status, remedy) = match error.kind() {
-                ErrorKind::NotFound => (NOT_FOUND, "check its name, or give its path"),
-                _ => (CANNOT_RUN, "check that it is an executable file"),
-            };
-            print::tell(&format!("cannot run {}: {error}; {remedy}", shell_word(program)));
-            Ok(ExitCode::from(status))
+            status
         }
-    }
+    })
 }
 
 fn summarise(trace: &TraceDir, settings: &Settings, ending: &Ending) {
@@ -58,8 +40,10 @@ fn summarise(trace: &TraceDir, settings: &Settings, ending: &Ending) {
             let key = if print::uses_only_streams(&report) { "queue" } else { "pass" };
             let more =
                 format!("More      gputime report {path} --by label,name  (or {key}, frame, ...)");
-            let _ = writeln!(io::stderr(), "\n{summary}{more}");
-            match (report.frames, &settings.frame_marker, settings.count) {
+            let mut saved = print::Sheet::default();
+            saved.list("Saved", 5, trace.moments().iter().map(shell_word));
+            let _ = writeln!(io::stderr(), "\n{summary}{}{more}", saved.text);
+            match (report.frames, &settings.program.frame_marker, settings.count) {
                 (0, Some(marker), _) => {
                     print::tell(&format!("no frame ended: the program {}", unmet_marker(marker)));
                 }
@@ -88,7 +72,7 @@ fn summarise(trace: &TraceDir, settings: &Settings, ending: &Ending) {
 
 fn unmet_marker(marker: &str) -> String {
     format!(
-        "had no range, mark, debug group or kernel named {}. To see their names, record without --start and \
+        "had no label, range, mark, pipeline or kernel named {}. To see their names, record without --start and \
          report --by label,name; a last * stands for any text",
         shell_word(marker)
     )
@@ -106,11 +90,17 @@ fn why_no_work(settings: &Settings) -> String {
         (start, _) => {
             sheet
                 .more(&format!("- ended before frame {start} (--start), or done no GPU work then"));
-            sheet.more(&match &settings.frame_marker {
+            sheet.more(&match &settings.program.frame_marker {
                 Some(marker) => format!("- {}", unmet_marker(marker)),
-                None => "- had no frames, as it presents nothing (see --frame-marker)".into(),
+                None => {
+                    "- had no frames, as it neither presents nor reads back (see --frame-marker)"
+                        .into()
+                }
             });
         }
+    }
+    if settings.delay.or(settings.duration).is_some() {
+        sheet.more("- done no GPU work in the chosen seconds (--delay, --duration)");
     }
     let apis: Vec<_> = settings.apis().iter().copied().map(Api::name).collect();
     let apis = apis.join(", ");

@@ -7,8 +7,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use gputime_analysis::is_trace_file;
+use gputime_trace::UNFINISHED_EXTENSION;
 
 use crate::args::ProbeArgs;
+
+/// Where `--dump-shaders` saves them, unless it is told.
+pub const SHADERS: &str = "shaders";
 
 pub struct TraceDir {
     /// As the user would type it.
@@ -38,12 +42,22 @@ impl TraceDir {
     /// This is a step of its own so that a program that cannot start costs no trace.
     pub fn remove_old_files(&self) -> Result<()> {
         let removed = self.old_files.iter().try_for_each(fs::remove_file);
+        self.moments().into_iter().for_each(|folder| drop(fs::remove_dir(folder)));
         removed
             .with_context(|| format!("cannot remove the old trace from {}", self.shown.display()))
     }
 
+    /// The folders that a flight recorder has saved in it, oldest first.
+    pub fn moments(&self) -> Vec<PathBuf> {
+        let mut folders = entries(&self.shown).unwrap_or_default();
+        folders.retain(|path| is_moment(path));
+        folders.sort_by_key(|folder| folder.metadata().and_then(|found| found.modified()).ok());
+        folders
+    }
+
     /// Leaves a folder that the user made.
     pub fn remove_if_empty(&self) {
+        let _ = fs::remove_dir(self.absolute.join(SHADERS));
         if self.created {
             let _ = fs::remove_dir(&self.absolute);
         }
@@ -68,6 +82,35 @@ fn entries(dir: &Path) -> io::Result<Vec<PathBuf>> {
     fs::read_dir(dir)?.map(|entry| Ok(entry?.path())).collect()
 }
 
+fn is_named(path: &Path, starts: &[&str]) -> bool {
+    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+    starts.iter().any(|start| name.starts_with(start.as_bytes()))
+}
+
+fn is_moment(path: &Path) -> bool {
+    is_named(path, &["slow-frame-", "request.", "lost-device."])
+        && path.is_dir()
+        && !path.is_symlink()
+}
+
+/// Its entries, with those of our own folders in place of the folders.
+fn files_within(trace: &Path) -> io::Result<Vec<PathBuf>> {
+    let holds_ours = |path: &Path| {
+        is_moment(path) || path.ends_with(SHADERS) && path.is_dir() && !path.is_symlink()
+    };
+    let open = |path: PathBuf| if holds_ours(&path) { entries(&path) } else { Ok(vec![path]) };
+    Ok(entries(trace)?.into_iter().map(open).collect::<io::Result<Vec<_>>>()?.concat())
+}
+
+fn is_ours(file: &Path) -> bool {
+    let is_shader =
+        file.parent().is_some_and(|folder| folder.ends_with(SHADERS)) && is_named(file, &["0x"]);
+    // A flight recorder may have been killed while it copied its file.
+    is_shader
+        || is_trace_file(file)
+        || file.extension().is_some_and(|end| end == UNFINISHED_EXTENSION)
+}
+
 /// Makes the folder, or returns the files of the one that is there if they may be replaced.
 fn claim(path: &Path, force: bool) -> Result<Option<Vec<PathBuf>>> {
     match fs::create_dir(path) {
@@ -76,9 +119,9 @@ fn claim(path: &Path, force: bool) -> Result<Option<Vec<PathBuf>>> {
     }
     let shown = path.display();
     ensure!(path.is_dir(), "{shown} already exists and is no trace folder; choose another name");
-    let files = entries(path).with_context(|| cannot_write(path))?;
+    let files = files_within(path).with_context(|| cannot_write(path))?;
     ensure!(
-        files.iter().all(|file| is_trace_file(file)),
+        files.iter().all(|file| is_ours(file)),
         "{shown} already exists and holds more than a trace; choose another name"
     );
     ensure!(

@@ -8,6 +8,7 @@ mod arguments;
 mod capture;
 mod catalog;
 mod collector;
+mod dump;
 mod exits;
 mod frames;
 mod gl;

@@ -38,6 +38,10 @@ pub fn is_set(name: &str) -> bool {
     env::var_os(name).is_some()
 }
 
+pub fn wants_shader_statistics() -> bool {
+    is_set(settings::SHADER_STATS)
+}
+
 pub fn time(name: &str) -> Option<Duration> {
     number(name).map(Duration::from_nanos)
 }

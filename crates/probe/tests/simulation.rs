@@ -106,7 +106,7 @@ impl Program {
         if let Some(draw) = self.dice.roll(site.rate) {
             self.sampler.took(site.rate);
             let probability = f64::from(draw.probability);
-            let sample = Observation { duration_ns, probability, uncertainty_ns: 0.0 };
+            let sample = Observation { duration_ns, probability, uncertainty_ns: 0.0, run: None };
             site.stratum.observe(sample, estimate::Draw::INDEPENDENT);
             site.random_samples += u64::from(probability < 1.0);
             site.unread_ns.push(duration_ns);

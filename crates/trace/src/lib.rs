@@ -28,3 +28,6 @@ pub const SHORTEST_SPIKE: Nanos = Nanos(50_000_000);
 
 /// The extension of the files in a trace directory.
 pub const FILE_EXTENSION: &str = "gpt";
+
+/// That of a copy of one, until it is whole.
+pub const UNFINISHED_EXTENSION: &str = "gpt-part";

@@ -6,7 +6,7 @@
 //! let mut stratum = Stratum::default();
 //! stratum.add_count(1000);
 //! for duration_ns in [90.0, 110.0] {
-//!     let sample = Observation { duration_ns, probability: 0.002, uncertainty_ns: 0.0 };
+//!     let sample = Observation { duration_ns, probability: 0.002, uncertainty_ns: 0.0, run: None };
 //!     stratum.observe(sample, Draw::INDEPENDENT);
 //! }
 //! let estimate = stratum.total(None).estimate().unwrap();

@@ -39,11 +39,12 @@ pub struct Pool {
 }
 
 impl Pool {
-    pub fn add(&mut self, Observation { duration_ns, probability, .. }: Observation) {
+    pub fn add(&mut self, Observation { duration_ns, probability, run, .. }: Observation) {
         if probability >= 1.0 {
-            self.certain += 1;
+            self.certain += u64::from(run.unwrap_or(1));
             self.certain_ns += duration_ns;
-            self.longest_certain_ns = self.longest_certain_ns.max(duration_ns);
+            self.longest_certain_ns =
+                self.longest_certain_ns.max(duration_ns / f64::from(run.unwrap_or(1).max(1)));
         } else {
             self.weight += 1.0 / probability;
             self.weighted_ns += duration_ns / probability;

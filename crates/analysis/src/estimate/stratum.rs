@@ -14,6 +14,8 @@ pub struct Observation {
     pub probability: f64,
     /// How far off the markers' cost may be.
     pub uncertainty_ns: f64,
+    /// For a certain sample that is not of exactly one command: how many it covers.
+    pub run: Option<u32>,
 }
 
 /// A random choice that several samples depended on. A stratum must see them one after another.
@@ -116,7 +118,7 @@ impl Stratum {
     }
 
     pub fn observe(&mut self, sample: Observation, draw: Draw) {
-        let Observation { duration_ns: y, probability: p, uncertainty_ns } = sample;
+        let Observation { duration_ns: y, probability: p, uncertainty_ns, .. } = sample;
         self.pool.add(sample);
         if p >= 1.0 {
             self.certain_uncertainty_ns += uncertainty_ns;

@@ -84,6 +84,8 @@ pub struct Scan<'a> {
     pub losses: FxHashMap<LossCause, u64>,
     pub notices: FxHashMap<Topic, u64>,
     pub progress: Option<Progress>,
+    /// By a flight recorder.
+    pub dropped_before: Nanos,
     /// Commands and passes in the whole run, whatever the window.
     pub work: u64,
     /// Records of samples that were drawn together, whatever the window.
@@ -117,6 +119,7 @@ impl<'a> Scan<'a> {
             losses: FxHashMap::default(),
             notices: FxHashMap::default(),
             progress: None,
+            dropped_before: Nanos(0),
             work: 0,
             first_started_unix_ns,
             bindings: Vec::new(),
@@ -169,7 +172,7 @@ impl<'a> Scan<'a> {
             Record::Key(key) => self.bind(key)?,
             Record::Counts(counts) => self.count(&counts)?,
             Record::MarkerCost(cost) => self.set_marker_cost(cost)?,
-            Record::Timings(timings) => self.time(&timings)?,
+            Record::Timings(timings) => self.time(&timings, &[])?,
             Record::Frames(frames) => self.end_frames(&frames)?,
             Record::HostTime(time) => self.add_host_time(time),
             Record::InFlight(list) => {
@@ -178,8 +181,14 @@ impl<'a> Scan<'a> {
             }
             Record::Loss(loss) => add(self.losses.entry(loss.cause).or_default(), loss.count),
             Record::Progress(progress) => self.progress = Some(progress),
-            Record::End | Record::Rows(_) | Record::Runs(..) | Record::DroppedBefore(_) => {}
-            Record::Executables(Executables { .. }) => {}
+            Record::End | Record::Rows(_) => {}
+            Record::Runs(timings, runs) => {
+                require(runs.len() == timings.samples.len())?;
+                require(timings.samples.iter().all(|sample| sample.probability == 1.0))?;
+                self.time(&timings, &runs)?;
+            }
+            Record::DroppedBefore(time) => self.dropped_before = time,
+            Record::Executables(record) => self.catalog.define_executables(record)?,
             Record::Launch(launch) => self.catalog.define_launch(launch)?,
             Record::Bytes(bytes) => self.count_bytes(&bytes)?,
             Record::Notice(Notice { topic, count }) => {
@@ -234,7 +243,8 @@ impl<'a> Scan<'a> {
         Ok(())
     }
 
-    fn time(&mut self, timings: &Timings) -> Result<(), Inconsistent> {
+    /// `runs` is empty, or as in [`Record::Runs`].
+    fn time(&mut self, timings: &Timings, runs: &[u32]) -> Result<(), Inconsistent> {
         let is_probability = |p: f32| p > 0.0 && p <= 1.0;
         require(is_probability(timings.shared_probability))?;
         for sample in &timings.samples {
@@ -243,10 +253,14 @@ impl<'a> Scan<'a> {
         }
         self.draws += 1;
         self.latest_sample = None;
+        // Their counts have gone.
+        if timings.submitted < self.dropped_before {
+            return Ok(());
+        }
         let draw = Draw { id: self.draws, probability: timings.shared_probability.into() };
         let selected = self.selects(timings.submitted.slice(), timings.frame);
         let mut start = timings.origin.0;
-        for sample in &timings.samples {
+        for (index, sample) in timings.samples.iter().enumerate() {
             start = start.saturating_add_signed(sample.start_delta_ns);
             let binding = &mut self.bindings[sample.key.0 as usize];
             let queue = &mut self.queues.values[binding.queue];
@@ -258,8 +272,12 @@ impl<'a> Scan<'a> {
             let (duration_ns, uncertainty_ns) =
                 cost.map_or((reading_ns, 0.0), |cost| cost.correct(sample.duration));
             let shown_ns = (queue.shows_readings && binding.is_command()).then_some(reading_ns);
-            let observation =
-                Observation { duration_ns, probability: sample.probability.into(), uncertainty_ns };
+            let observation = Observation {
+                duration_ns,
+                probability: sample.probability.into(),
+                uncertainty_ns,
+                run: runs.get(index).copied(),
+            };
             if let Some(series) = binding.lifetime {
                 self.tally.series.values[series].stratum.observe(observation, draw);
             }

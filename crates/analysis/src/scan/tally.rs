@@ -63,8 +63,10 @@ pub struct Series {
 impl Series {
     pub fn observe(&mut self, sample: Observation, draw: Draw, reading_ns: Option<f64>) {
         self.stratum.observe(sample, draw);
-        self.histogram.add(reading_ns.unwrap_or(sample.duration_ns), 1.0 / sample.probability);
-        self.shows_readings |= reading_ns.is_some();
+        if sample.run.is_none() {
+            self.histogram.add(reading_ns.unwrap_or(sample.duration_ns), 1.0 / sample.probability);
+            self.shows_readings |= reading_ns.is_some();
+        }
     }
 }
 

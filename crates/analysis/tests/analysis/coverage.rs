@@ -52,7 +52,7 @@ fn estimate(durations: &[f64], sampler: Sampler, draws: usize, random: &mut Rng)
         let draw = if shared { Draw { id: drawn as u64, probability } } else { Draw::INDEPENDENT };
         for index in drawn * unit..(drawn + 1) * unit {
             let duration_ns = durations[index];
-            let sample = Observation { duration_ns, probability, uncertainty_ns: 0.0 };
+            let sample = Observation { duration_ns, probability, uncertainty_ns: 0.0, run: None };
             strata[index % sites].observe(sample, draw);
         }
     };

@@ -2,16 +2,19 @@
 
 mod layer;
 mod preload;
+mod renderdoc;
 mod unpack;
 
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use gputime_measure::capture::Tool;
 use gputime_trace::{Api, settings};
 
-use crate::args::Settings;
+use crate::args::{Purpose, Settings};
+use crate::trace_dir;
 pub use unpack::Probe;
 
 /// Changes to our own environment.
@@ -28,6 +31,14 @@ impl Variables {
         self.0.push((name, Some(value.into())));
     }
 
+    /// Adds to the head of a list, as it will be after the changes so far.
+    fn put_first(&mut self, name: &'static str, entry: &OsStr) {
+        let changed =
+            self.0.iter().rfind(|(known, _)| *known == name).map(|(_, value)| value.clone());
+        let rest = changed.unwrap_or_else(|| current(name));
+        self.set(name, rest.map_or(entry.into(), |rest| [entry, &rest].join(":".as_ref())));
+    }
+
     fn unset(&mut self, name: &'static str) {
         if env::var_os(name).is_some() {
             self.0.push((name, None));
@@ -42,6 +53,54 @@ impl Variables {
     }
 }
 
+impl Variables {
+    fn choose_frames(&mut self, chosen: &Settings) -> Result<()> {
+        self.set_or_unset(settings::FRAME_MARKER, chosen.program.frame_marker.as_ref());
+        let cycle = chosen
+            .program
+            .frame_cycle
+            .then_some("always")
+            .or(chosen.needs_frames().then_some("auto"));
+        self.set_or_unset(settings::FRAME_CYCLE, cycle);
+        self.set_or_unset(settings::START, chosen.start.map(|frame| frame.to_string()));
+        self.set_or_unset(settings::COUNT, chosen.count.map(|count| count.to_string()));
+        for (name, time) in [
+            (settings::DELAY, chosen.delay),
+            (settings::DURATION, chosen.duration),
+            (settings::KEEP_LAST, chosen.keep_last),
+            (settings::SLOWER_THAN, chosen.slower_than),
+        ] {
+            self.set_or_unset(name, time.map(|time| time.as_nanos().to_string()));
+        }
+        self.unset(settings::STARTED);
+        self.set_or_unset(
+            settings::CONTROL,
+            chosen.control.as_ref().map(std::path::absolute).transpose()?,
+        );
+        self.set_or_unset(settings::PROFILER_API, chosen.cuda_profiler_api.then_some("1"));
+        Ok(())
+    }
+
+    fn set_purpose(&mut self, purpose: &Purpose) {
+        let (mut clock, mut rows, mut name, mut trigger, mut path) = Default::default();
+        match purpose {
+            Purpose::Record => {}
+            Purpose::Measure { interval, on_host } => {
+                (clock, rows) =
+                    (Some(if *on_host { "cpu" } else { "gpu" }), Some(interval.to_string()));
+            }
+            Purpose::Capture { tool, label, output } => {
+                (name, trigger, path) = (Some(tool.name()), label.as_ref(), output.as_ref())
+            }
+        }
+        self.set_or_unset(settings::MEASURE, clock);
+        self.set_or_unset(settings::INTERVAL, rows);
+        self.set_or_unset(settings::TOOL, name);
+        self.set_or_unset(settings::LABEL, trigger);
+        self.set_or_unset(settings::TOOL_OUTPUT, path);
+    }
+}
+
 fn current(name: &str) -> Option<OsString> {
     env::var_os(name).filter(|value| !value.is_empty())
 }
@@ -53,15 +112,19 @@ impl Probe {
         variables.set(settings::TRACE, trace);
         variables.set(settings::MODE, chosen.mode.name());
         variables.set(settings::BUDGET, chosen.budget.to_string());
-        let apis: Vec<_> = chosen.api.iter().map(|api| api.name()).collect();
+        let apis: Vec<_> = chosen.program.api.iter().map(|api| api.name()).collect();
         variables.set_or_unset(settings::APIS, (!apis.is_empty()).then(|| apis.join(",")));
-        variables.set_or_unset(settings::FRAME_MARKER, chosen.frame_marker.as_ref());
-        variables.set_or_unset(settings::START, chosen.start.map(|frame| frame.to_string()));
-        variables.set_or_unset(settings::COUNT, chosen.count.map(|count| count.to_string()));
-        let folder =
-            chosen.dump_shaders.clone().map(|given| given.unwrap_or(trace.join("shaders")));
+        variables.choose_frames(chosen)?;
+        variables.set_purpose(&chosen.purpose);
+        let folder = chosen
+            .dump_shaders
+            .clone()
+            .map(|given| given.unwrap_or(trace.join(trace_dir::SHADERS)));
         let folder = folder.map(std::path::absolute).transpose()?;
-        folder.iter().try_for_each(std::fs::create_dir_all)?;
+        if let Some(folder) = &folder {
+            let remedy = || format!("cannot make {} for --dump-shaders", folder.display());
+            std::fs::create_dir_all(folder).with_context(remedy)?;
+        }
         variables.set_or_unset(
             settings::SHADER_STATS,
             (chosen.shader_stats || folder.is_some()).then_some("1"),
@@ -78,6 +141,9 @@ impl Probe {
             preload::activate(&self.dir, &mut variables);
         } else {
             preload::deactivate(&mut variables);
+        }
+        if let Purpose::Capture { tool: Tool::RenderDoc, .. } = chosen.purpose {
+            renderdoc::activate(chosen.apis(), &mut variables)?;
         }
         Ok(variables)
     }

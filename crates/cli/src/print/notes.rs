@@ -19,17 +19,25 @@ pub fn overhead(report: &Report, sheet: &mut Sheet) {
         let only_cuda = report.devices.iter().all(|device| device.api == "cuda");
         let warning = if only_cuda && has_notice("cupti") && !has_notice("no_cupti") {
             "CUPTI slows every launch, which this figure may leave out, so the GPU may idle more"
+        } else if has_no_command_times(report) {
+            "markers round each submission stop it from overlapping the next"
+        } else if ["shader", "pass"].contains(&report.mode) {
+            "work does not overlap across markers, which distorts busy and frame times, and may cost more than this"
         } else {
             "timing every command stops commands from overlapping, so it distorts busy and frame \
              times, and may cost far more than this"
         };
-        return sheet.entry("Overhead", &format!("{spent}, in command mode: {warning}"));
+        return sheet.entry("Overhead", &format!("{spent}, in {} mode: {warning}", report.mode));
     }
     let budget = report.processes.iter().map(|process| process.budget_pct).fold(0.0, f64::max);
     let over = report.overhead_pct.is_some_and(|pct| pct > budget);
     let excuse = if over { ", plus an allowance at the start" } else { "" };
     let whole = if report.complete { "; nothing was lost" } else { "" };
     sheet.entry("Overhead", &format!("{spent} (budget {budget}%{excuse}){whole}"));
+}
+
+fn has_no_command_times(report: &Report) -> bool {
+    ["submit", "frame"].contains(&report.mode) && report.rows.iter().all(|row| row.timed == 0)
 }
 
 pub fn caveats(report: &Report, query: &Query, sheet: &mut Sheet) {
@@ -46,6 +54,7 @@ pub fn caveats(report: &Report, query: &Query, sheet: &mut Sheet) {
         ));
     }
     if let Some((rest, busy)) = report.unattributed_ns.zip(report.busy_ns)
+        && !has_no_command_times(report)
         && rest as f64 > NOTABLE_UNATTRIBUTED * busy as f64
     {
         let percent = 100.0 * rest as f64 / busy as f64;
@@ -66,13 +75,16 @@ pub fn caveats(report: &Report, query: &Query, sheet: &mut Sheet) {
         ));
     }
     let short = if query.filter.is_none() { report.untimed_short_commands } else { 0 };
-    if let left_out @ 1.. =
+    if has_no_command_times(report) {
+        let more = "see --by frame, or export --format intel-measure";
+        notes.push(format!("{} mode times whole submissions, and no command; {more}", report.mode));
+    } else if let left_out @ 1.. =
         unsampled.fold(0, u64::saturating_add).saturating_sub(small.saturating_add(short))
     {
         let is_explained = report.queues.iter().all(|queue| queue.untimed.is_some())
             || report.notices.iter().any(|notice| notice.topic == "untimed" && !notice.minor);
         let remedy = match query.by[..] {
-            _ if !report.in_flight.is_empty() || is_explained => "",
+            _ if !report.in_flight.is_empty() || is_explained || report.mode != "sample" => "",
             [Dimension::Name] => "; run for longer, or raise --budget",
             _ => "; group by less, or raise --budget",
         };

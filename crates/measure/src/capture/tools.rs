@@ -102,7 +102,7 @@ impl RenderDoc {
     pub unsafe fn start(self, device: usize) -> bool {
         // SAFETY: the caller vouches for the device.
         unsafe {
-            self.0.StartFrameCapture.map(|start| start(device as *mut c_void, ptr::null_mut()));
+            self.0.StartFrameCapture.inspect(|start| start(device as *mut c_void, ptr::null_mut()));
             self.0.IsFrameCapturing.is_some_and(|ask| ask() == 1)
         }
     }
@@ -129,9 +129,9 @@ impl CudaProfiler {
     pub unsafe fn load(lookup: Lookup) -> Option<Self> {
         let found = [lookup("cuProfilerStop")?, lookup("cuProfilerStart")?];
         // SAFETY: both have this type.
-        Some(Self(
-            found.map(|at| unsafe { mem::transmute::<_, unsafe extern "C" fn() -> Status>(at) }),
-        ))
+        Some(Self(found.map(|at| unsafe {
+            mem::transmute::<ptr::NonNull<c_void>, unsafe extern "C" fn() -> Status>(at)
+        })))
     }
 
     pub fn set_running(self, is_running: bool) -> Result<(), Error> {

@@ -121,6 +121,8 @@ impl Window {
                     _ => now,
                 };
                 self.triggers.pop_front();
+                // That frame came before the next trigger was armed.
+                took = None;
             }
             self.open(length, opened);
         }

@@ -6,7 +6,7 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use gputime_trace::{FILE_EXTENSION, Process, file_header};
+use gputime_trace::{FILE_EXTENSION, Process, UNFINISHED_EXTENSION, file_header};
 
 use crate::os;
 
@@ -56,7 +56,7 @@ impl TraceFile {
         parts: &[Range<u64>],
     ) -> io::Result<()> {
         let (mut old, unfinished) =
-            (os::open_trace_file(&self.path, false)?, to.with_extension("part"));
+            (os::open_trace_file(&self.path, false)?, to.with_extension(UNFINISHED_EXTENSION));
         let mut new = os::open_trace_file(&unfinished, true)?;
         let mut write = || {
             new.write_all(&[&file_header(), before].concat())?;

@@ -164,12 +164,12 @@ mod tests {
         let writing = std::thread::spawn(move || {
             for number in 0..WRITTEN {
                 assert!(writer.reserve());
-                writer.push(Entry::Frame(number));
+                writer.push(Entry::Bytes(number));
             }
         });
         let mut read = 0;
         while reader.drain(|entry| {
-            assert!(matches!(entry, Entry::Frame(number) if number == read));
+            assert!(matches!(entry, Entry::Bytes(number) if number == read));
             read += 1;
         }) {
             std::thread::sleep(std::time::Duration::from_micros(100));

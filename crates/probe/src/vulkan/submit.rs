@@ -147,9 +147,8 @@ impl<B: Batch> Submit<'_, B> {
             let mut seams = around.iter().flat_map(Around::seams);
             submission.work.clear();
             // SAFETY: the batch is valid.
-            for ((&entry, one), is_parted) in
-                unsafe { batch.entries() }.iter().zip(&chosen).zip(is_parted)
-            {
+            let entries = unsafe { batch.entries() };
+            for ((&entry, one), is_parted) in entries.iter().zip(&chosen).zip(is_parted) {
                 all.push(B::replace(Some(entry), one.handle));
                 all.extend(seams.by_ref().take(is_parted.into()).map(ours));
                 submission.work.push(one.work.clone());

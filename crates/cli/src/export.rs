@@ -1,0 +1,87 @@
+//! `gputime export`.
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use gputime_analysis::intel::Converter;
+use gputime_analysis::{Error, Remarks, find_files};
+use gputime_trace::{ReadError, Reader};
+use tempfile::NamedTempFile;
+
+use crate::args::{ExportArgs, ExportFormat, IntelOptions};
+use crate::print;
+
+pub fn run(args: &ExportArgs, stdout: &mut dyn Write) -> Result<()> {
+    let ExportFormat::IntelMeasure = args.format;
+    let options = args.options.clone().unwrap_or_default();
+    ensure!(
+        !options.cpu && options.control.is_none() && options.file.is_none(),
+        "cpu, control= and file= are for `gputime measure`; here, name the file with -o"
+    );
+    let Some(path) = &args.output else { return intel_measure(args, &options, stdout) };
+    ensure!(
+        args.force || !path.exists(),
+        "{} already exists; choose another name, or replace it with --force",
+        path.display()
+    );
+    let cannot_write =
+        || format!("cannot write {} (name a writable place with -o)", path.display());
+    // So that a failure leaves the old file, or none.
+    let mut out = BufWriter::new(beside(path).with_context(cannot_write)?);
+    intel_measure(args, &options, &mut out)?;
+    let file = out.into_inner().map_err(|error| error.into_error()).with_context(cannot_write)?;
+    file.persist(path).map(drop).with_context(cannot_write)
+}
+
+fn beside(path: &Path) -> std::io::Result<NamedTempFile> {
+    let folder = std::path::absolute(path)?.with_file_name("");
+    tempfile::Builder::new().make_in(folder, |path| File::create_new(path))
+}
+
+fn intel_measure(args: &ExportArgs, options: &IntelOptions, out: &mut dyn Write) -> Result<()> {
+    let layout = options.layout();
+    let (mut remarks, mut header, mut lines) =
+        (Remarks::default(), Some(layout.header.text()), Vec::new());
+    for path in find_files(&args.traces)? {
+        let unreadable = |cause: ReadError| Error::Unreadable { path: path.clone(), cause };
+        let mut reader =
+            File::open(&path).map_err(Into::into).and_then(Reader::new).map_err(unreadable)?;
+        let (mut converter, mut is_done) = (Converter::new(layout.clone()), false);
+        while !is_done {
+            let record = reader.next_record().map_err(|error| unreadable(error.into()))?;
+            is_done = record.is_none();
+            match record.inspect(|record| remarks.take(record)) {
+                Some(record) => converter.take(record, &mut lines)?,
+                None => converter.finish(&mut lines)?,
+            }
+            if let Some((wanted, found)) = options.mode.zip(converter.mode) {
+                ensure!(
+                    wanted == found,
+                    "the trace has rows of --mode {}; record it with --mode {}",
+                    found.name(),
+                    wanted.name()
+                );
+            }
+            if !lines.is_empty() {
+                out.write_all(header.take().unwrap_or_default().as_bytes())?;
+                out.write_all(&lines)?;
+                lines.clear();
+            }
+        }
+        if !reader.integrity().ended || reader.integrity().damaged_at.is_some() {
+            print::tell(&format!(
+                "{} is cut short or damaged, so rows may be missing",
+                path.display()
+            ));
+        }
+    }
+    ensure!(
+        header.is_none(),
+        "the trace has no rows{}: samples make none; record with --mode command, shader, pass, submit or frame",
+        if options.start.or(options.count).is_some() { " in those frames" } else { "" }
+    );
+    remarks.warnings().iter().for_each(|warning| print::tell(warning));
+    Ok(())
+}

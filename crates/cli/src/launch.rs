@@ -1,0 +1,80 @@
+//! Starts a program with the probe in it, for every command that does so.
+
+use std::ffi::OsString;
+use std::io::ErrorKind;
+use std::path::Path;
+use std::process::{Command, ExitCode};
+use std::time::SystemTime;
+
+use anyhow::{Context, Result};
+use gputime_measure::capture::Control;
+use gputime_trace::settings;
+
+use crate::args::Settings;
+use crate::child::{self, Ending};
+use crate::inject::Probe;
+use crate::print::{self, shell_word};
+
+/// The statuses of our own failures, as `env` has them.
+pub const FAILED: u8 = 125;
+const CANNOT_RUN: u8 = 126;
+const NOT_FOUND: u8 = 127;
+
+pub struct Launch {
+    command: Command,
+    /// It keeps what is written before the program opens the FIFO.
+    _control: Option<Control>,
+}
+
+pub fn open_control(settings: &Settings) -> Result<Option<Control>> {
+    let open = |path: &Path| {
+        let remedy = || {
+            format!(
+                "cannot use {} as the control FIFO (name a new path in a writable folder)",
+                path.display()
+            )
+        };
+        Control::open(path).with_context(remedy)
+    };
+    settings.control.as_deref().map(open).transpose()
+}
+
+impl Launch {
+    /// `words` are the program and its arguments.
+    pub fn new(words: &[OsString], trace: &Path, settings: &Settings) -> Result<Self> {
+        let mut command = Command::new(&words[0]);
+        command.args(&words[1..]);
+        for (name, value) in Probe::install()?.recording(trace, settings)?.changes() {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+        if settings.delay.or(settings.duration).is_some() {
+            command
+                .env(settings::STARTED, SystemTime::UNIX_EPOCH.elapsed()?.as_nanos().to_string());
+        }
+        Ok(Self { command, _control: open_control(settings)? })
+    }
+
+    /// If the program cannot be started it says why, and gives the status to exit with.
+    pub fn run(self, once_started: impl FnOnce()) -> Result<Ending, ExitCode> {
+        let program = shell_word(self.command.get_program());
+        child::run(self.command, once_started).map_err(|error| {
+            let (status, remedy) = match error.kind() {
+                ErrorKind::NotFound => (NOT_FOUND, "check its name, or give its path"),
+                _ => (CANNOT_RUN, "check that it is an executable file"),
+            };
+            print::tell(&format!("cannot run {program}: {error}; {remedy}"));
+            ExitCode::from(status)
+        })
+    }
+}
+
+/// Why nothing came of a window, in a program that ended this many frames outside it.
+pub fn why_no_frames(skipped_frames: u64) -> String {
+    match skipped_frames {
+        0 => "the program ended no frame (see --frame-marker), or did no GPU work (see `gputime doctor`)".into(),
+        frames => format!("no work was in the chosen frames, and the program ended after frame {}", frames - 1),
+    }
+}
