@@ -158,8 +158,8 @@ impl Options {
         [Variant::Sample, Variant::Command].into_iter().chain(peer).collect()
     }
 
-    fn name_of(&self, variant: Variant) -> &str {
-        variant.mode().unwrap_or(&self.peer_name)
+    fn name_of(&self, variant: Variant) -> String {
+        if variant == Variant::Peer { self.peer_name.clone() } else { name(&variant) }
     }
 }
 

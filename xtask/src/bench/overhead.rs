@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::results::{Results, align};
-use super::runner::{Pair, Run, Runner, Variant};
+use super::runner::{Pair, Run, Runner};
 use super::spread::{Spread, median, with_range};
 
 const LEGEND: &str = "\
@@ -56,11 +56,11 @@ pub fn table(runner: &Runner, results: &mut Results) -> Result<()> {
                 print_heading(&pilot.device);
             }
             for variant in options.variants() {
-                let sampled = variant == Variant::Sample;
-                let seconds = if sampled { options.seconds } else { options.exhaustive_seconds };
+                let seconds =
+                    if variant.is_slow() { options.exhaustive_seconds } else { options.seconds };
                 let submissions = (seconds * 1e9 / pilot.wall_ns * pilot.submissions as f64).ceil();
                 let args = format!("{args} {sizing} --submissions {submissions}");
-                let name = options.name_of(variant);
+                let name = &options.name_of(variant);
                 let row = runner.pairs(&args, variant).and_then(|pairs| {
                     let summary = summarise(&pairs, workload, options.commands)?;
                     Ok(row(&args, name, &summary, &pairs))

@@ -12,10 +12,14 @@ use super::process;
 
 const TRACE: &str = "run.gputime";
 
+/// In place of a mode: every command is to be timed, in frames that never come. It leaves no trace.
+pub const WAITING: &str = "command --start 1000000000";
+
 /// What goes before a program's own words. The trace is left in its working folder.
 pub fn words(gputime: &Path, mode: &str) -> Vec<OsString> {
-    let options = ["record", "--mode", mode, "-o", TRACE, "--"].map(Into::into);
-    [gputime.into()].into_iter().chain(options).collect()
+    let options =
+        ["record", "-o", TRACE, "--mode"].into_iter().chain(mode.split(' ')).chain(["--"]);
+    [gputime.into()].into_iter().chain(options.map(Into::into)).collect()
 }
 
 /// Reports on the trace in `folder`, and leaves a copy there.

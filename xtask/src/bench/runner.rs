@@ -10,9 +10,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::Options;
+use super::{Options, recording};
 use crate::setup::DriverVariables;
-use crate::shell;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Variant {
@@ -20,6 +19,13 @@ pub enum Variant {
     Sample,
     /// gputime, timing every command
     Command,
+    /// gputime's coarser exhaustive modes
+    Shader,
+    Pass,
+    Submit,
+    Frame,
+    /// gputime, outside the frames that it is to time
+    Waiting,
     /// The profiler that --peer-env switches on
     Peer,
 }
@@ -29,8 +35,18 @@ impl Variant {
         match self {
             Self::Sample => Some("sample"),
             Self::Command => Some("command"),
+            Self::Shader => Some("shader"),
+            Self::Pass => Some("pass"),
+            Self::Submit => Some("submit"),
+            Self::Frame => Some("frame"),
+            Self::Waiting => Some(recording::WAITING),
             Self::Peer => None,
         }
+    }
+
+    /// It can run many times slower than a bare run.
+    pub fn is_slow(self) -> bool {
+        matches!(self, Self::Command | Self::Peer)
     }
 }
 
@@ -70,13 +86,13 @@ impl Runner<'_> {
     pub fn run<T: DeserializeOwned>(&self, args: &str, variant: Option<Variant>) -> Result<Run<T>> {
         // The trace goes here, and whatever a peer writes.
         let folder = tempfile::tempdir()?;
-        let (gputime, trace) = (self.binaries.join("gputime"), folder.path().join("run.gputime"));
+        let gputime = self.binaries.join("gputime");
         let mode = variant.and_then(Variant::mode);
         let mut command = Command::new("timeout");
         command.args(["--verbose", "--kill-after=2", &self.options.timeout.to_string()]);
         command.current_dir(&folder).envs(self.driver.clone());
         if let Some(mode) = mode {
-            command.arg(&gputime).args(["record", "--mode", mode, "-o"]).arg(&trace).arg("--");
+            command.args(recording::words(&gputime, mode));
         } else if variant.is_some() {
             command.envs(self.options.peer_env.clone());
         }
@@ -91,12 +107,11 @@ impl Runner<'_> {
         let line = stdout.lines().rfind(|line| line.starts_with('{'));
         let figures = serde_json::from_str(line.context("the workload printed no figures")?)?;
 
-        let mut report = None;
-        if mode.is_some() {
-            let mut command = Command::new(&gputime);
-            let text = shell::read(command.args(["report", "--format", "json"]).arg(&trace))?;
-            report = Some(serde_json::from_str(&text)?);
-        }
+        let report = mode.filter(|&mode| mode != recording::WAITING);
+        let report = report
+            .map(|_| recording::report(&gputime, folder.path()))
+            .transpose()?
+            .map(|report| report.json);
         Ok(Run { figures, process_ns, report })
     }
 }

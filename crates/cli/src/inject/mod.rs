@@ -143,7 +143,7 @@ impl Probe {
             preload::deactivate(&mut variables);
         }
         if let Purpose::Capture { tool: Tool::RenderDoc, .. } = chosen.purpose {
-            renderdoc::activate(chosen.apis(), &mut variables)?;
+            renderdoc::activate(&self.dir, chosen.apis(), &mut variables)?;
         }
         Ok(variables)
     }

@@ -1,6 +1,6 @@
 //! Loads RenderDoc into the program.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context, Result};
@@ -10,16 +10,18 @@ use serde_json::Value;
 use super::layer::MANIFESTS;
 use super::{Variables, current};
 
+const DEFAULT_CONFIG_DIRS: &str = "/etc/xdg";
 const LAYER: &str = "VK_LAYER_RENDERDOC_Capture";
 
-pub fn activate(apis: &[Api], variables: &mut Variables) -> Result<()> {
+pub fn activate(probe: &Path, apis: &[Api], variables: &mut Variables) -> Result<()> {
     let library = find_library().context(
         "RenderDoc's Vulkan layer is not registered; install RenderDoc, or run `renderdoccmd vulkanlayer --register --user`",
     )?;
     if apis.contains(&Api::Vulkan) {
-        // Named here it comes below the probe, which must not call it from inside its own calls.
-        variables.unset("ENABLE_VULKAN_RENDERDOC_CAPTURE");
-        variables.put_first("VK_INSTANCE_LAYERS", LAYER.as_ref());
+        variables.set("ENABLE_VULKAN_RENDERDOC_CAPTURE", "1");
+        // The probe must be found first, wherever RenderDoc is: from below, calling it deadlocks.
+        let others = current("XDG_CONFIG_DIRS").unwrap_or(DEFAULT_CONFIG_DIRS.into());
+        variables.set("XDG_CONFIG_DIRS", [probe.as_os_str(), &others].join(":".as_ref()));
     }
     if apis.contains(&Api::Gl) {
         variables.put_first("LD_PRELOAD", library.as_os_str());
@@ -29,7 +31,10 @@ pub fn activate(apis: &[Api], variables: &mut Variables) -> Result<()> {
 
 /// From its manifest, where the Vulkan loader looks for that.
 fn find_library() -> Option<PathBuf> {
-    let lists = [("XDG_CONFIG_DIRS", "/etc/xdg"), ("XDG_DATA_DIRS", "/usr/local/share:/usr/share")];
+    let lists = [
+        ("XDG_CONFIG_DIRS", DEFAULT_CONFIG_DIRS),
+        ("XDG_DATA_DIRS", "/usr/local/share:/usr/share"),
+    ];
     let listed = lists.map(|(name, default)| current(name).unwrap_or(default.into()));
     let roots = [dirs::config_dir(), Some("/etc".into()), dirs::data_dir()].into_iter().flatten();
     let roots = roots.chain(listed.iter().flat_map(env::split_paths));

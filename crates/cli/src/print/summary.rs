@@ -107,7 +107,11 @@ fn rows_and_legend(
         ),
         (
             any(|row| is_timed_as_pass(row) && !is_on_stream(row)),
-            "in pass: this driver runs a pass's draws together, so the pass has their time",
+            if report.mode == "pass" {
+                "in pass: a row of kind pass has their time"
+            } else {
+                "in pass: this driver runs a pass's draws together, so the pass has their time"
+            },
         ),
         (
             any(|row| is_timed_as_pass(row) && is_on_stream(row)),
@@ -190,6 +194,7 @@ fn slow_frame(slow: &SlowFrame) -> String {
             (None, "graph") if cause.name.starts_with("graph of ") => name,
             (None, "graph") => format!("the graph with \"{name}\""),
             (None, "command") => format!("\"{name}\""),
+            (None, _) if cause.name.starts_with("queue ") => format!("a submission to {name}"),
             (None, _) => format!("the submission with \"{name}\""),
         };
         let when = if cause.frame == slow.frame {

@@ -47,6 +47,8 @@ pub static LIBRARY: Library = Library::new(
         "libEGL-",
         "libGLX.so",
         "libGLX-",
+        // Preloaded, it stands in for them all, and must not be called from inside its own calls.
+        "librenderdoc.so",
     ],
     &[
         commands::PROGRAMMED,

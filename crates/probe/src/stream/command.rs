@@ -11,7 +11,7 @@ use super::ranges::Ranges;
 use super::recorder::Recorder;
 use super::runtime::{Runtime, may_be_capturing};
 use super::sample::{Approach, Opened, may_block};
-use super::sites::{Key, StreamSite};
+use super::sites::{Key, Size, StreamSite};
 use super::tracing;
 use crate::arguments::slice_of;
 
@@ -174,6 +174,9 @@ fn finish(
     });
     if status != 0 {
         return;
+    }
+    if let &Command::Kernel(_, shape) = command {
+        recorder.log_size(Size::Shape(shape));
     }
     recorder.log_command(ranges, site, command.bytes(), time);
     match quick_key {

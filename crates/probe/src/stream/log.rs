@@ -41,8 +41,9 @@ pub enum Entry {
     Moment(Moment),
     Stream(AnyStream),
     Label(Option<Arc<Label>>),
-    /// Of the command that follows.
+    /// These two are of the command that follows, the second only if it has a row.
     Bytes(u64),
+    Invocations(u64),
     Command(&'static StreamSite),
     Graph(Arc<Plan>),
     /// These two are of the command or graph before: its markers, or CUPTI's number for the call.

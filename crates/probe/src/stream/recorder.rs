@@ -16,7 +16,7 @@ use super::opencl::QueueRow;
 use super::quick::{self, Counters, MOST_AHEAD};
 use super::ranges::Ranges;
 use super::runtime::Runtime;
-use super::sites::{Key, StreamSite};
+use super::sites::{Key, Size, StreamSite};
 use crate::frames::{Moment, Phase};
 use crate::os;
 use crate::sampler::{Dice, Draw, Rate};
@@ -153,6 +153,13 @@ impl Recorder {
             self.log.push(Entry::Bytes(bytes));
         }
         self.log.push(Entry::Command(site));
+    }
+
+    /// Of the kernel that is about to be logged, as its site may stand for several sizes.
+    pub fn log_size(&mut self, size: Size) {
+        if self.moment.phase == Phase::Whole {
+            self.log.push(Entry::Invocations(size.invocations()));
+        }
     }
 
     /// Of the command or graph that was just logged.

@@ -16,7 +16,7 @@ use super::graphs::Graphs;
 use super::recorder::{self, Handles};
 use super::sites::Sites;
 use super::watchdog::Watchdog;
-use super::{cuda, hip, quick};
+use super::{cuda, hip, quick, tracing};
 use crate::per_session::PerSession;
 use crate::session::Session;
 
@@ -75,7 +75,14 @@ impl Slot {
     /// `None` if nothing is being recorded.
     #[inline]
     pub fn runtime(&self) -> Option<&'static Runtime> {
-        let start = || self.current.start(|session| Runtime::new(self, session), drop);
+        // CUPTI is best started before graphs are made.
+        let started = |session: &Session| {
+            self.current
+                .get()
+                .into_iter()
+                .for_each(|runtime| tracing::start_if_due(runtime, session.phase()))
+        };
+        let start = || self.current.start(|session| Runtime::new(self, session), started);
         self.current.get().or_else(start)
     }
 }

@@ -20,7 +20,6 @@ use crate::sampler::Mean;
 use crate::session::Session;
 
 const EXACT_SITES_PER_PROGRAM: u32 = 16;
-const EXACT_SITES_IN_ROWS: u32 = 1024;
 const MAX_NAME_BYTES: usize = 1 << 16;
 
 /// These wait for other ranks, which must not also wait for our gate.
@@ -68,12 +67,22 @@ pub enum Size {
 }
 
 impl Size {
+    /// A kernel's threads, or 0.
+    pub fn invocations(self) -> u64 {
+        let product = |sizes: [u64; 3]| sizes.into_iter().fold(1, u64::saturating_mul);
+        match self {
+            Self::Shape(shape) => {
+                shape.blocks().saturating_mul(product(shape.block.map(u64::from)))
+            }
+            Self::Work(sizes) => product(sizes.global),
+            Self::Bytes(_) | Self::Class(_) => 0,
+        }
+    }
+
     pub fn class(self) -> SizeClass {
         match self {
             Self::Shape(shape) => SizeClass::of(shape.blocks()),
-            Self::Work(sizes) => {
-                SizeClass::of(sizes.global.into_iter().fold(1, u64::saturating_mul))
-            }
+            Self::Work(_) => SizeClass::of(self.invocations()),
             Self::Bytes(bytes) => SizeClass::of(bytes),
             Self::Class(class) => class,
         }
@@ -244,14 +253,8 @@ impl Sites {
         occupancy: impl FnOnce() -> Option<f32>,
     ) -> &'static StreamSite {
         let (program, known) = (operation.program, self.known.lock());
-        // Rows have each launch's exact size, and no rate needs sharing.
-        let most_exact = if self.session.sampler.is_exhaustive() {
-            EXACT_SITES_IN_ROWS
-        } else {
-            EXACT_SITES_PER_PROGRAM
-        };
         let is_exact = known.sites.contains_key(&(program.id, exact))
-            || known.exact_sites.get(&program.id).is_none_or(|&all| all < most_exact);
+            || known.exact_sites.get(&program.id).is_none_or(|&all| all < EXACT_SITES_PER_PROGRAM);
         let size = if is_exact { exact } else { Size::Class(exact.class()) };
         if let Some(site) = known.sites.get(&(program.id, size)) {
             return site;

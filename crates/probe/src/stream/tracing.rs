@@ -145,8 +145,7 @@ pub fn traces(runtime: &Runtime) -> bool {
     runtime.api == Api::Cuda && is_active()
 }
 
-/// Returns whether CUPTI will time the call that is about to be made.
-pub fn begin_call(runtime: &Runtime, phase: Phase) -> bool {
+pub fn start_if_due(runtime: &Runtime, phase: Phase) {
     let session = runtime.session;
     // It slows launches even once it is stopped, so a sampled run does without.
     if runtime.api == Api::Cuda
@@ -155,6 +154,11 @@ pub fn begin_call(runtime: &Runtime, phase: Phase) -> bool {
     {
         runtime.tracing.call_once(|| start(session));
     }
+}
+
+/// Returns whether CUPTI will time the call that is about to be made.
+pub fn begin_call(runtime: &Runtime, phase: Phase) -> bool {
+    start_if_due(runtime, phase);
     traces(runtime) && {
         Tracer::take_correlation();
         true

@@ -60,7 +60,13 @@ fn check_signatures(headers: &str, is_theirs: fn(&str) -> bool, undeclared: &[&s
 
 #[test]
 fn cuda() {
-    check_signatures(CUDA, |name| name.starts_with("cu") && !name.starts_with("cupti"), &[]);
+    // Their header comes in a package of its own, and they take no arguments.
+    let undeclared = ["cuProfilerStart", "cuProfilerStop"];
+    check_signatures(
+        CUDA,
+        |name| name.starts_with("cu") && !name.starts_with("cupti"),
+        &undeclared,
+    );
 }
 
 #[test]

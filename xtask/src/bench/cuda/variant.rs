@@ -10,6 +10,8 @@ pub enum Variant {
     Sample,
     /// gputime, timing every command
     Command,
+    /// gputime, outside the frames that it is to time
+    Waiting,
     /// Nsight Systems, tracing CUDA and nothing else
     Nsys,
     /// Triton's profiler
@@ -34,6 +36,7 @@ impl Variant {
         match self {
             Self::Sample | Self::SampleCupti | Self::SampleTorch => Some("sample"),
             Self::Command | Self::CommandTorch => Some("command"),
+            Self::Waiting => Some(crate::bench::recording::WAITING),
             _ => None,
         }
     }

@@ -78,7 +78,7 @@ fn variants(options: &Options) -> Vec<Variant> {
 
 /// Whether it takes many processes and much time to tell the variant from bare.
 fn is_close(variant: Variant) -> bool {
-    matches!(variant, Variant::Bare | Variant::Sample)
+    matches!(variant, Variant::Bare | Variant::Sample | Variant::Waiting)
 }
 
 fn spawn<'a>(bench: &'a Bench, workload: &str) -> Vec<Player<'a>> {

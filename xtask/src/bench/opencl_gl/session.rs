@@ -25,6 +25,8 @@ pub enum Variant {
     Sample,
     /// gputime, timing every command
     Command,
+    /// gputime, outside the frames that it is to time
+    Waiting,
     /// The program times every command itself, with an event or a pair of timestamps
     OwnEach,
     /// The same for a random one command in 32
@@ -38,8 +40,13 @@ impl Variant {
         match self {
             Self::Sample => Some("sample"),
             Self::Command => Some("command"),
+            Self::Waiting => Some(recording::WAITING),
             _ => None,
         }
+    }
+
+    fn has_trace(self) -> bool {
+        matches!(self, Self::Sample | Self::Command)
     }
 
     fn time_one_in(self) -> u32 {
@@ -159,7 +166,7 @@ impl<'a> Session<'a> {
     /// Leaves all that went before out of the outcome's time and effort.
     pub fn end_warm_up(&mut self) {
         self.worker.worked_ns = 0.0;
-        if self.variant.mode().is_some() {
+        if self.variant.has_trace() {
             thread::sleep(TRACE_DELAY);
             // If there is no report, `finish` says why.
             let report = recording::report(&self.bench.gputime, &self.folder);
@@ -171,7 +178,7 @@ impl<'a> Session<'a> {
         let worker = &mut self.worker;
         let account = serde_json::from_str(&worker.ask("finish", worker.patience)?)?;
         worker.process.expect_success(worker.patience).context("at exit")?;
-        let report = self.variant.mode().map(|_| {
+        let report = self.variant.has_trace().then(|| {
             let report = recording::report(&self.bench.gputime, &self.folder)?;
             expect_counts(&report, &account)?;
             Ok(report)

@@ -54,6 +54,7 @@ struct Given {
     calls: u64,
     /// Of one command.
     bytes: u64,
+    invocations: u64,
     stream: AnyStream,
     label: Option<Arc<Label>>,
     time: Nanos,
@@ -99,6 +100,7 @@ struct Cursor {
     stream: Option<AnyStream>,
     label: Option<Arc<Label>>,
     bytes: u64,
+    invocations: u64,
     last: Option<Given>,
     /// When its last timed host call began.
     call_began: Nanos,
@@ -210,6 +212,7 @@ impl Streams {
             Entry::Stream(stream) => at.stream = Some(stream),
             Entry::Label(label) => at.label = label,
             Entry::Bytes(bytes) => at.bytes = bytes,
+            Entry::Invocations(invocations) => at.invocations = invocations,
             Entry::Command(site) => return self.logged(session, books, at, What::Command(site)),
             Entry::Graph(plan) => return self.logged(session, books, at, What::Graph(plan)),
             Entry::Bind(index) => {
@@ -281,6 +284,7 @@ impl Streams {
             what,
             calls: 1,
             bytes,
+            invocations: std::mem::take(&mut at.invocations),
             stream,
             label,
             time: at.time,

@@ -13,7 +13,7 @@ use crate::collector::rows::row_of;
 use crate::os;
 use crate::rows::{Event, Grain, Rules, Splitter, Start};
 use crate::session::Session;
-use crate::stream::sites::{Size, StreamSite};
+use crate::stream::sites::StreamSite;
 
 /// A call's markers follow it in the log, and a time can come a little after a later call's.
 const PATIENCE: Nanos = Nanos(200_000_000);
@@ -179,7 +179,7 @@ impl Stream {
         match &given.what {
             What::Command(site) => {
                 self.batch.take_if(|(_, place)| *place != (given.frame, waits));
-                add(self, event_of(site), span);
+                add(self, Event { count: given.invocations, ..event_of(site) }, span);
                 nodes.into_iter().for_each(|(site, span)| add(self, event_of(site), Some(span)));
             }
             What::Graph(plan) => {
@@ -207,16 +207,11 @@ impl Stream {
 }
 
 fn event_of(site: &StreamSite) -> Event {
-    let product = |sizes: [u64; 3]| sizes.into_iter().fold(1, u64::saturating_mul);
-    let (kind, count) = match (site.site.record.kind, site.size) {
-        (Kind::Dispatch, Size::Shape(shape)) => {
-            (EventType::Compute, shape.blocks().saturating_mul(product(shape.block.map(u64::from))))
-        }
-        (Kind::Dispatch, Size::Work(sizes)) => (EventType::Compute, product(sizes.global)),
-        (Kind::Dispatch, _) => (EventType::Compute, 0),
-        (Kind::Copy, _) => (EventType::Copy, 0),
-        (Kind::Clear, _) => (EventType::ColorClear, 0),
-        _ => (EventType::Other, 0),
+    let kind = match site.site.record.kind {
+        Kind::Dispatch => EventType::Compute,
+        Kind::Copy => EventType::Copy,
+        Kind::Clear => EventType::ColorClear,
+        _ => EventType::Other,
     };
-    Event { kind, count, program: site.site.program, in_pass: false }
+    Event { kind, count: site.size.invocations(), program: site.site.program, in_pass: false }
 }

@@ -171,6 +171,9 @@ impl Enqueue<'_> {
         }
         session.guard(|| {
             recorder.select_queue(queue.row);
+            if let Command::Kernel(_, sizes) = command {
+                recorder.log_size(Size::Work(sizes));
+            }
             recorder.log_command(ranges, site, bytes, time);
             if let Some(key) = key.filter(|_| recorder.may_count_quickly() && !is_in_cycle) {
                 let never = queue.row.untimed().map(|_| session.sampler.fixed_rate(false));
