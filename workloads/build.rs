@@ -29,6 +29,7 @@ fn main() -> Result<(), Box<dyn Error>> {
                 ShaderStage::Vertex => ("VERTEX", (1, 0)),
                 ShaderStage::Fragment => ("FRAGMENT", (1, 0)),
                 ShaderStage::Compute => ("COMPUTE", (1, 0)),
+                ShaderStage::Task => ("TASK_EXT", (1, 4)),
                 ShaderStage::Mesh => ("MESH_EXT", (1, 4)),
                 ShaderStage::RayGeneration => ("RAYGEN_KHR", (1, 4)),
                 ShaderStage::Miss => ("MISS_KHR", (1, 4)),

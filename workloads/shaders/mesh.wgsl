@@ -27,3 +27,11 @@ fn cover() {
     output.vertices[2].position = vec4f(-1.0, 3.0, 0.0, 1.0);
     output.triangles[0].indices = vec3u(0u, 1u, 2u);
 }
+
+var<task_payload> payload: u32;
+
+// Each workgroup starts two of the mesh shader's.
+@task @payload(payload) @workgroup_size(1)
+fn twice() -> @builtin(mesh_task_size) vec3u {
+    return vec3u(2u, 1u, 1u);
+}

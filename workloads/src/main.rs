@@ -5,15 +5,18 @@
     reason = "nearly every block is a driver call, and the tests run them under a driver that checks it"
 )]
 
+mod assembled;
 mod bench;
 mod clock;
 mod demo;
 mod scenario;
+mod script;
 mod shaders;
 mod streams;
 mod vulkan;
 
 use std::process::ExitCode;
+use std::sync::LazyLock;
 
 use clap::Parser;
 
@@ -40,6 +43,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    LazyLock::force(&script::START);
     let result = match Command::parse() {
         Command::Bench(options) => bench::run(&options),
         Command::RecordCost(options) => bench::record_cost::run(&options),

@@ -6,13 +6,16 @@ mod commands;
 mod devices;
 mod frames;
 mod labels;
+mod meshes;
 mod painter;
 mod passes;
 mod pipelines;
 mod processes;
 mod queries;
+mod rare_commands;
 mod rays;
 mod reuse;
+mod script;
 mod secondaries;
 mod submits;
 mod tally;
@@ -32,6 +35,8 @@ const RUNS: u32 = 10;
 #[derive(Args)]
 pub struct Options {
     name: Name,
+    /// For `script`
+    words: Vec<String>,
     /// Make `stuck` abort 300 ms after it prints "ready"
     #[arg(long)]
     abort: bool,
@@ -54,7 +59,17 @@ scenarios! {
     MultiDraw => commands::multi_draw(),
     Mesh => commands::mesh(),
     Dispatches => commands::dispatches(),
-    Rays => rays::run(),
+    MeshExt => meshes::every_draw(false),
+    MeshNv => meshes::every_draw(true),
+    LightAndHeavy => meshes::light_and_heavy(),
+    DrawIndex => rare_commands::draw_index(),
+    ByteCount => rare_commands::byte_count(),
+    FiveStages => rare_commands::five_stages(),
+    HugeAndSkipped => rare_commands::huge_and_skipped(),
+    Generated => rare_commands::generated(),
+    Rays => rays::run(false),
+    IndirectRays => rays::run(true),
+    Script => script::run(&options.words),
     Transfers => transfers::run(),
     Resubmit => reuse::resubmit(),
     RerecordThenResubmit => reuse::rerecord_then_resubmit(),

@@ -22,12 +22,11 @@ struct Structure {
     scratch: u64,
 }
 
-pub fn run() -> Result<()> {
-    let gpu = &Gpu::new(&[
-        Feature::DEVICE_ADDRESS,
-        Feature::ACCELERATION_STRUCTURE,
-        Feature::RAY_TRACING,
-    ])?;
+pub fn run(indirect: bool) -> Result<()> {
+    let mut features =
+        vec![Feature::DEVICE_ADDRESS, Feature::ACCELERATION_STRUCTURE, Feature::RAY_TRACING];
+    features.extend(indirect.then_some(Feature::INDIRECT_RAYS));
+    let gpu = &Gpu::new(&features)?;
     let triangle = Structure::triangle(gpu)?;
     let scene = Structure::instance_of(gpu, &triangle)?;
     let sums = gpu.host_buffer(&[0; 2])?;
@@ -40,28 +39,26 @@ pub fn run() -> Result<()> {
     let pipeline = gpu.name(pipeline(gpu, layout)?, "rays")?;
     let table = |group| shader_table(gpu, pipeline, group);
     let tables = [table(0)?, table(1)?, table(2)?, Default::default()];
+    let size = place(gpu, &[2, 1, 1])?;
     run_both_ways(gpu, |cmd| unsafe {
         triangle.build(gpu, cmd);
         scene.build(gpu, cmd);
         let point = vk::PipelineBindPoint::RAY_TRACING_KHR;
         gpu.cmd_bind_pipeline(cmd, point, pipeline);
         gpu.bind_set(cmd, point, layout, set);
-        with_scratch(tables, |[generate, miss, hit, callable]| {
-            gpu.cmd_trace_rays_khr(cmd, generate, miss, hit, callable, 2, 1, 1);
+        with_scratch(tables, |[generate, miss, hit, callable]| match indirect {
+            true => gpu.cmd_trace_rays_indirect_khr(cmd, generate, miss, hit, callable, size),
+            false => gpu.cmd_trace_rays_khr(cmd, generate, miss, hit, callable, 2, 1, 1),
         });
         gpu.barrier(cmd);
     })?;
     check("rays", &sums.read(), &[RUNS * 100, RUNS])
 }
 
-fn address(gpu: &Gpu, buffer: vk::Buffer) -> u64 {
-    unsafe { gpu.get_buffer_device_address(&vk::BufferDeviceAddressInfo::builder().buffer(buffer)) }
-}
-
 /// Puts words at an aligned address in a new buffer.
 fn place(gpu: &Gpu, words: &[u32]) -> Result<u64> {
     let buffer = gpu.host_buffer(&vec![0; words.len() + ALIGNMENT as usize / 4])?;
-    let start = address(gpu, buffer.handle);
+    let start = gpu.address(buffer.handle);
     let aligned = start.next_multiple_of(ALIGNMENT);
     buffer.write((aligned - start) as usize / 4, words);
     Ok(aligned)
@@ -159,7 +156,7 @@ impl Structure {
             .type_(level);
         let handle = unsafe { gpu.create_acceleration_structure_khr(&info, None) }?;
         gpu.own(handle, Device::destroy_acceleration_structure_khr);
-        let scratch = address(gpu, gpu.device_buffer(sizes.build_scratch_size + ALIGNMENT)?);
+        let scratch = gpu.address(gpu.device_buffer(sizes.build_scratch_size + ALIGNMENT)?);
         Ok(Self { handle, level, geometry, scratch: scratch.next_multiple_of(ALIGNMENT) })
     }
 

@@ -10,6 +10,7 @@ mod gpu;
 mod graphs;
 mod lifetimes;
 mod ptx;
+mod script;
 mod updates;
 
 use anyhow::Result;
@@ -23,6 +24,8 @@ use self::ptx::Body;
 #[derive(Args)]
 pub struct Options {
     name: Name,
+    /// For `script`
+    words: Vec<String>,
     #[command(flatten)]
     way: Way,
 }
@@ -66,6 +69,7 @@ enum Name {
     Exec,
     Abort,
     NoWork,
+    Script,
 }
 
 pub fn run(api: Api, options: &Options) -> Result<()> {
@@ -106,6 +110,7 @@ pub fn run(api: Api, options: &Options) -> Result<()> {
         Name::RacingContexts => lifetimes::racing_contexts,
         Name::Exec => lifetimes::exec,
         Name::Abort => lifetimes::abort,
+        Name::Script => return script::run(Gpu::new(driver, 0)?, &options.words),
         Name::Workers => return lifetimes::workers(driver),
         Name::NoWork => return lifetimes::no_work(driver),
     };

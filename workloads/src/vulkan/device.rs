@@ -39,8 +39,7 @@ impl Gpu {
     }
 
     pub fn on(adapter: Adapter, features: &[Feature]) -> Result<Self> {
-        let mut structs: Vec<_> =
-            features.iter().filter_map(|feature| feature.enabling_struct()).collect();
+        let mut structs = Feature::enabling_structs(features);
         let chain = structs.iter_mut().fold(ptr::null_mut(), |next, link| {
             link.next = next;
             ptr::from_mut(link).cast()
@@ -78,7 +77,14 @@ impl Gpu {
             .map(|name| name.as_ptr())
             .collect();
         let supported = adapter.core_features();
+        // A program with shader objects would have to unbind these stages.
+        let more_stages =
+            features.iter().any(|feature| feature.name == Feature::TESSELLATION_AND_GEOMETRY.name);
+        let has_stages = supported.tessellation_shader & supported.geometry_shader == vk::TRUE;
+        require(has_stages || !more_stages, "tessellation and geometry shaders")?;
         let core = vk::PhysicalDeviceFeatures {
+            tessellation_shader: more_stages.into(),
+            geometry_shader: more_stages.into(),
             multi_draw_indirect: supported.multi_draw_indirect,
             occlusion_query_precise: supported.occlusion_query_precise,
             pipeline_statistics_query: supported.pipeline_statistics_query,

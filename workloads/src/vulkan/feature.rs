@@ -1,5 +1,6 @@
 //! Optional device features, each with the extensions that it needs.
 
+use std::collections::BTreeMap;
 use std::ffi::c_void;
 use std::mem::offset_of;
 use std::ptr;
@@ -49,12 +50,26 @@ impl Feature {
         PUSH_DESCRIPTOR: [KHR_PUSH_DESCRIPTOR_EXTENSION];
         MULTI_DRAW: [EXT_MULTI_DRAW_EXTENSION] PhysicalDeviceMultiDrawFeaturesEXT.multi_draw;
         MESH_SHADER: [EXT_MESH_SHADER_EXTENSION] PhysicalDeviceMeshShaderFeaturesEXT.mesh_shader;
+        TASK_SHADER: [] PhysicalDeviceMeshShaderFeaturesEXT.task_shader;
+        NV_MESH_SHADER: [NV_MESH_SHADER_EXTENSION] PhysicalDeviceMeshShaderFeaturesNV.mesh_shader;
+        NV_TASK_SHADER: [] PhysicalDeviceMeshShaderFeaturesNV.task_shader;
+        TESSELLATION_AND_GEOMETRY: [];
+        DRAW_PARAMETERS: [] PhysicalDeviceShaderDrawParametersFeatures.shader_draw_parameters;
+        TRANSFORM_FEEDBACK: [EXT_TRANSFORM_FEEDBACK_EXTENSION]
+            PhysicalDeviceTransformFeedbackFeaturesEXT.transform_feedback;
+        CONDITIONAL_RENDERING: [EXT_CONDITIONAL_RENDERING_EXTENSION]
+            PhysicalDeviceConditionalRenderingFeaturesEXT.conditional_rendering;
+        GENERATED_COMMANDS: [EXT_DEVICE_GENERATED_COMMANDS_EXTENSION]
+            PhysicalDeviceDeviceGeneratedCommandsFeaturesEXT.device_generated_commands;
+        FRAME_BOUNDARY: [EXT_FRAME_BOUNDARY_EXTENSION];
         MAINTENANCE_5: [KHR_MAINTENANCE5_EXTENSION] PhysicalDeviceMaintenance5Features.maintenance5;
         ACCELERATION_STRUCTURE:
             [KHR_ACCELERATION_STRUCTURE_EXTENSION, KHR_DEFERRED_HOST_OPERATIONS_EXTENSION]
             PhysicalDeviceAccelerationStructureFeaturesKHR.acceleration_structure;
         RAY_TRACING: [KHR_RAY_TRACING_PIPELINE_EXTENSION]
             PhysicalDeviceRayTracingPipelineFeaturesKHR.ray_tracing_pipeline;
+        INDIRECT_RAYS: []
+            PhysicalDeviceRayTracingPipelineFeaturesKHR.ray_tracing_pipeline_trace_rays_indirect;
         PIPELINE_LIBRARY: [KHR_PIPELINE_LIBRARY_EXTENSION, EXT_GRAPHICS_PIPELINE_LIBRARY_EXTENSION]
             PhysicalDeviceGraphicsPipelineLibraryFeaturesEXT.graphics_pipeline_library;
         SHADER_OBJECT: [EXT_SHADER_OBJECT_EXTENSION]
@@ -78,10 +93,13 @@ impl Feature {
         found.switches[index] == vk::TRUE
     }
 
-    pub fn enabling_struct(self) -> Option<FeatureStruct> {
-        let (mut enabling, index) = self.blank()?;
-        enabling.switches[index] = vk::TRUE;
-        Some(enabling)
+    /// Features may share a struct, of which a chain can hold only one.
+    pub fn enabling_structs(features: &[Self]) -> Vec<FeatureStruct> {
+        let mut structs = BTreeMap::new();
+        for (blank, index) in features.iter().filter_map(|feature| feature.blank()) {
+            structs.entry(blank.s_type).or_insert(blank).switches[index] = vk::TRUE;
+        }
+        structs.into_values().collect()
     }
 
     fn blank(self) -> Option<(FeatureStruct, usize)> {

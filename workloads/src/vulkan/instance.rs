@@ -19,19 +19,24 @@ pub struct Adapter {
 impl Adapter {
     /// Prefers a real GPU. Debug names and headless surfaces are enabled where they exist.
     pub fn new(version: Version) -> Result<Self> {
+        let wanted = [
+            vk::EXT_DEBUG_UTILS_EXTENSION.name,
+            vk::KHR_SURFACE_EXTENSION.name,
+            vk::EXT_HEADLESS_SURFACE_EXTENSION.name,
+        ];
+        Self::with_extensions(version, &wanted)
+    }
+
+    pub fn with_extensions(version: Version, wanted: &[vk::ExtensionName]) -> Result<Self> {
         let loader = unsafe { LibloadingLoader::new(LIBRARY) }
             .map_err(|error| unsupported(format!("a Vulkan loader ({error})")))?;
         let entry = unsafe { Entry::new(loader) }.map_err(unsupported)?;
         let available = unsafe { entry.enumerate_instance_extension_properties(None) }?;
-        let extensions: Vec<_> = [
-            &vk::EXT_DEBUG_UTILS_EXTENSION.name,
-            &vk::KHR_SURFACE_EXTENSION.name,
-            &vk::EXT_HEADLESS_SURFACE_EXTENSION.name,
-        ]
-        .into_iter()
-        .filter(|&name| available.iter().any(|extension| extension.extension_name == *name))
-        .map(|name| name.as_ptr())
-        .collect();
+        let extensions: Vec<_> = wanted
+            .iter()
+            .filter(|&name| available.iter().any(|extension| extension.extension_name == *name))
+            .map(|name| name.as_ptr())
+            .collect();
         let application = vk::ApplicationInfo::builder()
             .application_name(b"gputime-workload\0")
             .api_version(version.into());

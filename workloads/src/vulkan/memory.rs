@@ -98,6 +98,25 @@ impl Gpu {
         Ok(self.buffer(bytes, vk::MemoryPropertyFlags::DEVICE_LOCAL)?.0)
     }
 
+    /// Scratch space for generated commands.
+    pub fn preprocess_buffer(&self, needs: vk::MemoryRequirements) -> Result<vk::Buffer> {
+        type Use = vk::BufferUsageFlags2;
+        let mut usage = vk::BufferUsageFlags2CreateInfo::builder()
+            .usage(Use::PREPROCESS_BUFFER_EXT | Use::INDIRECT_BUFFER | Use::SHADER_DEVICE_ADDRESS);
+        let info = vk::BufferCreateInfo::builder().size(needs.size).push_next(&mut usage);
+        let buffer = unsafe { self.create_buffer(&info, None) }?;
+        let mut own_needs = unsafe { self.get_buffer_memory_requirements(buffer) };
+        own_needs.memory_type_bits &= needs.memory_type_bits;
+        let memory = self.memory(own_needs, vk::MemoryPropertyFlags::empty())?;
+        unsafe { self.bind_buffer_memory(buffer, memory, 0) }?;
+        Ok(self.own(buffer, Device::destroy_buffer))
+    }
+
+    pub fn address(&self, buffer: vk::Buffer) -> u64 {
+        let info = vk::BufferDeviceAddressInfo::builder().buffer(buffer);
+        unsafe { self.get_buffer_device_address(&info) }
+    }
+
     fn buffer(
         &self,
         bytes: u64,
@@ -110,9 +129,10 @@ impl Gpu {
             | Use::INDEX_BUFFER
             | Use::VERTEX_BUFFER
             | Use::INDIRECT_BUFFER;
+        usage.set(Use::SHADER_DEVICE_ADDRESS, self.has(Feature::DEVICE_ADDRESS));
+        usage.set(Use::CONDITIONAL_RENDERING_EXT, self.has(Feature::CONDITIONAL_RENDERING));
         if self.has(Feature::RAY_TRACING) {
-            usage |= Use::SHADER_DEVICE_ADDRESS
-                | Use::SHADER_BINDING_TABLE_KHR
+            usage |= Use::SHADER_BINDING_TABLE_KHR
                 | Use::ACCELERATION_STRUCTURE_STORAGE_KHR
                 | Use::ACCELERATION_STRUCTURE_BUILD_INPUT_READ_ONLY_KHR;
         }
