@@ -22,7 +22,7 @@ use std::io::Write;
 
 pub use driver::Driver;
 pub use process::{Output, Running, wait_until};
-pub use program::{Profile, Program};
+pub use program::{Baseline, Profile, Program};
 pub use report::{Process, Report, Row};
 pub use streams::{Streams, cc};
 pub use test_layer::TestLayer;

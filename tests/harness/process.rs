@@ -64,6 +64,11 @@ impl Running {
         lines
     }
 
+    /// Nothing that it started can print any more.
+    pub fn has_ended(&self) -> bool {
+        self.stdout.is_closed()
+    }
+
     /// Sends a signal to the process and to all that it started.
     pub fn signal(&self, signal: i32) {
         // SAFETY: `kill` touches no memory, and the group is the one that we made.

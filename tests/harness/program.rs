@@ -1,6 +1,6 @@
 //! A program to run, and the comparison of its bare and profiled runs.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -135,19 +135,37 @@ impl Program {
     fn profile_beside(&self, bare: &Output, bare_messages: &Messages) -> Option<Profile> {
         let folder = TempDir::new().unwrap();
         let trace = folder.path().join("test.gputime");
-        let (output, messages) = self
-            .run(self.record_command(&trace)?)
-            .expect("a feature is missing only when profiled");
+        let (output, messages) = self.run_beside(self.record_command(&trace)?, bare, bare_messages);
+        // The summary follows the program's own messages.
+        let stable = self.stable_part;
+        let kept_stderr = stable(&output.stderr).starts_with(&stable(&bare.stderr));
+        assert!(kept_stderr, "profiled: {output}\nbare: {bare}");
+        Some(Profile { output, trace, validation_ids: messages.ids(), _folder: folder })
+    }
 
+    /// Runs it bare, for any number of runs under `gputime` to be compared with.
+    #[track_caller]
+    pub fn baseline(&self) -> Option<Baseline> {
+        locate::built("gputime")?;
+        let (output, messages) = self.run(self.command()?)?;
+        Some(Baseline { program: self.clone(), output, messages })
+    }
+
+    #[track_caller]
+    fn run_beside(
+        &self,
+        command: Command,
+        bare: &Output,
+        bare_messages: &Messages,
+    ) -> (Output, Messages) {
+        let (output, messages) =
+            self.run(command).expect("a feature is missing only when profiled");
         let new_messages = messages.new_since(bare_messages);
         assert!(new_messages.is_empty(), "new from validation:\n{}", new_messages.join("\n"));
         let stable = self.stable_part;
         assert_eq!(output.status, bare.status, "profiled: {output}");
         assert_eq!(stable(&output.stdout), stable(&bare.stdout), "profiled, then bare");
-        // The summary follows the program's own messages.
-        let kept_stderr = stable(&output.stderr).starts_with(&stable(&bare.stderr));
-        assert!(kept_stderr, "profiled: {output}\nbare: {bare}");
-        Some(Profile { output, trace, validation_ids: messages.ids(), _folder: folder })
+        (output, messages)
     }
 
     /// The command that runs it on its driver, with no validation.
@@ -157,9 +175,17 @@ impl Program {
 
     /// The command that records it into `trace`, with no validation.
     pub fn record_command(&self, trace: &Path) -> Option<Command> {
+        let record = ["record".as_ref(), "-o".as_ref(), trace.as_os_str()];
+        self.command_under(record.into_iter().chain(self.record_options.iter().map(OsStr::new)))
+    }
+
+    /// The command `gputime WORDS -- PROGRAM`, with no validation.
+    pub fn command_under<S: AsRef<OsStr>>(
+        &self,
+        words: impl IntoIterator<Item = S>,
+    ) -> Option<Command> {
         let mut command = Command::new(locate::built("gputime")?);
-        command.args(["record", "-o"]).arg(trace).args(&self.record_options);
-        command.arg("--").arg(self.path.as_ref()?);
+        command.args(words).arg("--").arg(self.path.as_ref()?);
         self.on_driver(command)
     }
 
@@ -204,6 +230,28 @@ fn enable_layers(command: &mut Command, layers: &[(String, PathBuf)]) {
         let (names, folders): (Vec<_>, Vec<_>) = layers.iter().cloned().unzip();
         command.env("VK_INSTANCE_LAYERS", names.join(":"));
         command.env("VK_LAYER_PATH", std::env::join_paths(folders).unwrap());
+    }
+}
+
+/// A program's bare run.
+pub struct Baseline {
+    pub program: Program,
+    pub output: Output,
+    messages: Messages,
+}
+
+impl Baseline {
+    /// Runs `gputime WORDS -- PROGRAM`. The status and standard output must be the bare run's, and
+    /// validation must find nothing new.
+    #[track_caller]
+    pub fn under(&self, words: &[&str]) -> Output {
+        let command = self.program.command_under(words).unwrap();
+        self.program.run_beside(command, &self.output, &self.messages).0
+    }
+
+    /// What validation holds against the program itself.
+    pub fn validation_ids(&self) -> Vec<String> {
+        self.messages.ids()
     }
 }
 

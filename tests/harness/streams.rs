@@ -46,6 +46,17 @@ impl Streams {
             .env("GPUTIME_TEST_TRUTH", self.folder())
     }
 
+    /// What the simulated driver saw in the only process since the last call.
+    #[track_caller]
+    pub fn take_truth(&self) -> Option<Value> {
+        let names = self.folder().read_dir().unwrap().map(|entry| entry.unwrap().file_name());
+        let pids: Vec<u32> = names.filter_map(|name| name.to_str()?.parse().ok()).collect();
+        assert!(pids.len() == 1 || !Self::are_simulated(), "{pids:?}");
+        let truth = self.truth(*pids.first()?);
+        fs::remove_file(self.folder().join(pids[0].to_string())).unwrap();
+        truth
+    }
+
     /// What the simulated driver saw in a process.
     #[track_caller]
     pub fn truth(&self, pid: u32) -> Option<Value> {

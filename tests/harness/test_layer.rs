@@ -30,6 +30,9 @@ impl TestLayer {
         let library = layer.folder().join("layer.so");
         fs::copy(locate::built("libgputime_test_layer.so")?, &library).unwrap();
         fs::write(layer.folder().join("tricks"), tricks.join("\n")).unwrap();
+        // The loader lists an implicit layer's extensions as the device's, and hides them from it.
+        let boundary = json!({"name": "VK_EXT_frame_boundary", "spec_version": "1"});
+        let extensions = Vec::from_iter(tricks.contains(&"frame-boundary").then_some(boundary));
         let manifest = json!({
             "file_format_version": "1.1.2",
             "layer": {
@@ -39,6 +42,7 @@ impl TestLayer {
                 "api_version": "1.4.0",
                 "implementation_version": "1",
                 "description": "For gputime's tests",
+                "device_extensions": extensions,
                 "disable_environment": {"GPUTIME_TEST_LAYER_OFF": "1"},
             },
         });
@@ -53,6 +57,14 @@ impl TestLayer {
         let tally = fs::read_to_string(self.folder().join("tally")).expect("the layer saw no work");
         let counts = tally.lines().filter_map(|line| line.strip_prefix(kind));
         counts.map(|count| count.trim().parse::<u64>().unwrap()).sum()
+    }
+
+    /// The queue labels since the last call, and between them each submission's workgroups.
+    pub fn take_journal(&self) -> Vec<String> {
+        let file = self.folder().join("journal");
+        let journal = fs::read_to_string(&file).expect("the layer saw no work");
+        fs::remove_file(file).unwrap();
+        journal.lines().map(String::from).collect()
     }
 
     /// For a layer above the probe.

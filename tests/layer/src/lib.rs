@@ -7,6 +7,7 @@
 mod clock;
 mod hook;
 mod idle;
+mod journal;
 mod tally;
 mod turns;
 
@@ -67,7 +68,9 @@ unsafe extern "system" fn instance_lookup(
             "vkCreateDevice" => erase(create_device as *const ()),
             text => {
                 let next = NEXT_INSTANCE_LOOKUP.try_get()?(instance, name)?;
-                clock::wrap_instance_command(text, next).or(Some(next))
+                clock::wrap_instance_command(text, next)
+                    .or_else(|| journal::wrap(text, next))
+                    .or(Some(next))
             }
         }
     }
@@ -84,7 +87,7 @@ unsafe extern "system" fn device_lookup(
             "vkCmdUnknownTEST" if has_trick("offer-unknown") => erase(tally::unknown as *const ()),
             text => {
                 let next = NEXT_DEVICE_LOOKUP.get()(device, name)?;
-                let wraps = [tally::wrap, clock::wrap, turns::wrap];
+                let wraps = [tally::wrap, clock::wrap, turns::wrap, journal::wrap];
                 idle::stand_in(text)
                     .or_else(|| wraps.iter().find_map(|wrap| wrap(text, next)))
                     .or(Some(next))

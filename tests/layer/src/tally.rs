@@ -10,7 +10,7 @@ use vulkanalia_sys::{self as vk, CommandBuffer as Cmd, Handle};
 
 use crate::hook::{Next, hooks, items};
 use crate::turns::in_turn;
-use crate::{FOLDER, has_trick};
+use crate::{FOLDER, has_trick, journal};
 
 type Tally = BTreeMap<&'static str, u64>;
 /// An argument that is only passed on: a pointer, or else a handle or a size.
@@ -62,6 +62,17 @@ fn write(counts: impl IntoIterator<Item = (&'static str, u64)>) {
     file.write_all(lines.as_bytes()).unwrap();
 }
 
+/// The journal gets the number of workgroups, of a submission that dispatches or copies.
+fn submit(buffers: impl Iterator<Item = Cmd>, forward: impl Fn() -> vk::Result) -> vk::Result {
+    let counts: Vec<_> = buffers.flat_map(recorded_in).collect();
+    let total = |kind| counts.iter().filter(|it| it.0 == kind).map(|it| it.1).sum::<u64>();
+    if total("dispatch") + total("transfer") > 0 {
+        journal::write(&total("workgroup").to_string());
+    }
+    write(counts);
+    journal::unless_lost(in_turn(forward))
+}
+
 hooks! { wrap, forward;
     "vkBeginCommandBuffer"(cmd: Cmd, info: Ptr) -> vk::Result => {
         RECORDED.lock().unwrap().remove(&cmd.as_raw());
@@ -76,15 +87,13 @@ hooks! { wrap, forward;
         -> vk::Result => {
         let buffers = items(infos, count).iter()
             .flat_map(|info| items(info.command_buffers, info.command_buffer_count));
-        write(buffers.copied().flat_map(recorded_in));
-        in_turn(forward)
+        submit(buffers.copied(), forward)
     },
     "vkQueueSubmit2" | "vkQueueSubmit2KHR"
         (queue: Ptr, count: u32, infos: *const vk::SubmitInfo2, fence: u64) -> vk::Result => {
         let buffers = items(infos, count).iter()
             .flat_map(|info| items(info.command_buffer_infos, info.command_buffer_info_count));
-        write(buffers.flat_map(|info| recorded_in(info.command_buffer)));
-        in_turn(forward)
+        submit(buffers.map(|info| info.command_buffer), forward)
     },
     "vkQueuePresentKHR"(queue: Ptr, info: Ptr) -> vk::Result => {
         write([("present", 1)]);
@@ -100,7 +109,10 @@ hooks! { wrap, forward;
     "vkCmdDrawIndexed"(cmd: Cmd, a: u32, b: u32, c: u32, d: i32, e: u32)
         => note(cmd, "draw", forward),
     "vkCmdDrawIndirect"(cmd: Cmd, a: u64, b: u64, c: u32, d: u32) => note(cmd, "draw", forward),
-    "vkCmdDispatch"(cmd: Cmd, x: u32, y: u32, z: u32) => note(cmd, "dispatch", forward),
+    "vkCmdDispatch"(cmd: Cmd, x: u32, y: u32, z: u32) => {
+        add(cmd, "workgroup", [x, y, z].map(u64::from).iter().product());
+        note(cmd, "dispatch", forward)
+    },
     "vkCmdDispatchIndirect"(cmd: Cmd, a: u64, b: u64) => note(cmd, "dispatch", forward),
 
     "vkCmdCopyBuffer"(cmd: Cmd, a: u64, b: u64, c: u32, d: Ptr) => note(cmd, "transfer", forward),

@@ -172,6 +172,7 @@ fn look_up(name: &str, version: i32, flags: u64) -> Option<usize> {
         graph::ENTRIES,
         kernel::ENTRIES,
         memory::ENTRIES,
+        profiler::ENTRIES,
         stream::ENTRIES,
     ];
     let entries = modules.concat();

@@ -12,6 +12,7 @@ use std::time::Instant;
 use gputime_driver_abi::cuda::{Copy3d, Fill, Side};
 
 use crate::kernel::Launch;
+use crate::profiler::Profiler;
 use crate::{Handle, observer};
 
 /// What an empty pair of events reads.
@@ -67,6 +68,7 @@ pub struct Gpu {
     /// By kernel name: how many have run, and their total time.
     pub ran: BTreeMap<String, (u64, u64)>,
     pub waits_on_values: u64,
+    pub profiler: Profiler,
 }
 
 impl Gpu {
@@ -83,6 +85,9 @@ impl Gpu {
     }
 
     pub fn add(&mut self, context: Handle, action: Action, before: &[TaskId]) -> TaskId {
+        if let Action::Kernel { launch, .. } = &action {
+            self.profiler.launched(launch.params.grid.iter().product());
+        }
         self.last_id += 1;
         let id = self.last_id;
         let mut unfinished_before = 0;

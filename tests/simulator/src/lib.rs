@@ -18,6 +18,7 @@ mod graph;
 mod kernel;
 mod memory;
 mod observer;
+mod profiler;
 mod stream;
 mod table;
 mod truth;

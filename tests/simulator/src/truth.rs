@@ -17,6 +17,7 @@ impl Driver {
         let truth = json!({
             "kernels": kernels.collect::<Map<_, _>>(),
             "gates": self.gpu.waits_on_values,
+            "profiled": self.gpu.profiler.ranges,
             "peak_events": self.events.peak(),
             "peak_graphs": self.graphs.peak(),
             "peak_execs": self.execs.peak(),

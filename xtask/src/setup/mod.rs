@@ -33,6 +33,7 @@ const DISTRIBUTION_PACKAGES: &[&str] = &[
     "ocl-icd-opencl-dev",
     "piglit",
     "pocl-opencl-icd",
+    "renderdoc",
     "vulkan-tools",
     "vulkan-validationlayers",
     "xvfb",
