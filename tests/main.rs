@@ -1,12 +1,16 @@
 //! All end-to-end tests, as one binary that also runs from the GPU bundle.
 
+mod capture;
 mod drivers;
 mod gl;
+mod measure;
 mod opencl;
 mod processes;
 mod programs;
+mod script;
 mod streams;
 mod vulkan;
+mod windows;
 
 /// Makes a test of each function that takes an API, under the name of each API that it suits.
 macro_rules! stream_tests {

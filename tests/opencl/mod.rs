@@ -6,7 +6,7 @@ mod events;
 mod lifetimes;
 mod loaders;
 mod options;
-mod platform;
+pub mod platform;
 mod programs;
 mod queues;
 mod run;

@@ -10,7 +10,7 @@ const COMPILING_FRAME: u64 = 10;
 const HEAVY_FRAME: u64 = 20;
 
 /// Real drivers may have no headless surfaces.
-fn frames() -> Program {
+pub fn frames() -> Program {
     let program = scenario("frames");
     if Driver::chosen() == Driver::Machine { program.may_lack_feature() } else { program }
 }

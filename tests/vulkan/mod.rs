@@ -3,7 +3,7 @@
 mod buffers;
 mod commands;
 mod devices;
-mod frames;
+pub mod frames;
 mod names;
 mod passes;
 mod readout;
