@@ -39,7 +39,8 @@ impl Rows {
             rows.push(row);
         }
         let rows = Self { header, rows, text: text.into() };
-        let first_idle = rows.rows.iter().filter_map(|row| row.get("idle_us")).find(|it| *it != "");
+        let first_idle =
+            rows.rows.iter().filter_map(|row| row.get("idle_us")).find(|it| !it.is_empty());
         assert!(first_idle.is_none_or(|idle| idle == "0.000"), "the first idle: {text}");
         rows
     }

@@ -23,8 +23,8 @@ fn old_work_is_forgotten(api: Api, end: &str) -> Option<Output> {
     let subject = Subject::script(api, "copy copy submit")?;
     let output = on_time(|seconds| {
         let at = |tenths: u32| 100 * tenths * seconds;
-        let (before, after) = (quiet_frames(0, at(27)), quiet_frames(at(27), at(32)));
-        let script = format!("by:{} {before} a a a a a submit {after} by:{} {end}", at(6), at(34));
+        let (before, after) = (quiet_frames(0, at(27)), quiet_frames(at(27), at(34)));
+        let script = format!("by:{} {before} a a a a a submit {after} by:{} {end}", at(6), at(36));
         let words = format!("record -o @/trace --force --keep-last {seconds}s");
         subject.start(&words, &script).finish()
     });
