@@ -4,7 +4,7 @@ use gputime_tests::Report;
 
 use super::*;
 
-on_apis!(all: counts_are_exact_and_times_are_where_the_mode_has_them);
+on_apis!(all: counts_are_exact_and_times_are_where_the_mode_has_them, shader_mode_gives_no_median);
 
 fn counts_are_exact_and_times_are_where_the_mode_has_them(api: Api) {
     let script = "upload a a b b b submit readback submit ".repeat(3);
@@ -16,8 +16,8 @@ fn counts_are_exact_and_times_are_where_the_mode_has_them(api: Api) {
         assert!(busy_ns.is_some_and(|busy| busy > 0.0), "{json:#}");
         for (name, count) in [("a", 6), ("b", 9)] {
             let row = report.row(name);
-            let found = (row.count, row.total_ns.is_some(), row.median_ns);
-            assert_eq!(found, (count, mode == "shader", None), "{json:#}");
+            let found = (row.count, row.total_ns.is_some());
+            assert_eq!(found, (count, mode == "shader"), "{:#}", row.json);
         }
         let times_passes = report.rows_of_kind("pass").any(|row| row.total_ns.is_some());
         assert_eq!(times_passes, mode == "pass", "{json:#}");
@@ -25,6 +25,12 @@ fn counts_are_exact_and_times_are_where_the_mode_has_them(api: Api) {
         let frames = by_frame.rows.iter().filter(|row| row.json["busy_ns"].is_number());
         assert_eq!(frames.count(), 3, "{:#}", by_frame.json);
     }
+}
+
+fn shader_mode_gives_no_median(api: Api) {
+    let Some(subject) = Subject::script(api, "a a a b b submit") else { return };
+    let report = subject.record("--mode shader");
+    assert_eq!(["a", "b"].map(|name| report.row(name).median_ns), [None; 2]);
 }
 
 #[test]

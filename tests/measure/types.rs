@@ -111,9 +111,17 @@ fn counts_pass_32_bits_and_a_skipped_command_has_its_row() {
 
 #[test]
 fn rays_and_builds_have_rows_of_their_own() {
-    let build = "1,build acceleration structure,0,";
-    expect_each_run(scenario("rays"), &[build, build, "1,trace rays,2,cs=A"]);
-    expect_each_run(scenario("indirect-rays"), &[build, build, "1,trace rays indirect,0,cs=A"]);
+    for (name, trace, count) in
+        [("rays", "trace rays", "2"), ("indirect-rays", "trace rays indirect", "0")]
+    {
+        let Some(rows) = measure(scenario(name)) else { return };
+        let build = "build acceleration structure,yes,";
+        rows.expect(
+            "type,timed,shaders",
+            [build, build, &format!("{trace},yes,cs=A")].repeat(RUNS),
+        );
+        rows.only("type", |found| found == trace).expect("count", [count; RUNS]);
+    }
 }
 
 #[test]

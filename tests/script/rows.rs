@@ -112,11 +112,16 @@ impl Rows {
         );
     }
 
+    pub fn untimed(&self) -> usize {
+        self.rows.iter().filter(|row| row.get("time_us").is_some_and(String::is_empty)).count()
+    }
+
     /// All but the times, which differ from run to run.
-    pub fn without_times(&self) -> Vec<Vec<&str>> {
+    pub fn without_times(&self) -> Vec<String> {
         let columns = self.header.split(',').filter(|column| !TIMES.contains(column));
         let columns: Vec<_> = columns.filter(|&column| column != "framebuffer").collect();
-        self.rows.iter().map(|row| columns.iter().map(|&it| row[it].as_str()).collect()).collect()
+        let line = |row: &Row| Vec::from_iter(columns.iter().map(|&it| &*row[it])).join(",");
+        self.rows.iter().map(line).collect()
     }
 }
 

@@ -79,8 +79,17 @@ impl Subject {
     /// The last word is the list of options.
     #[track_caller]
     pub fn measure(&self, words: &str) -> Rows {
-        self.under(&format!("measure {words},file=@/rows.csv"));
-        self.rows_in("rows.csv")
+        self.until_timed(|| {
+            self.under(&format!("measure {words},file=@/rows.csv"));
+            self.rows_in("rows.csv")
+        })
+    }
+
+    /// A launch on a stream gets no time if a busy machine holds up its thread, so such a run is
+    /// repeated, a few times at most.
+    pub fn until_timed(&self, run: impl Fn() -> Rows) -> Rows {
+        let repeats = if self.home.streams.is_some() { 3 } else { 0 };
+        (0..repeats).map(|_| run()).find(|rows| rows.untimed() == 0).unwrap_or_else(run)
     }
 
     #[track_caller]

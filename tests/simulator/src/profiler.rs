@@ -3,14 +3,16 @@
 /// Kernels go by their number of blocks.
 #[derive(Default)]
 pub struct Profiler {
-    open: Option<Vec<u32>>,
-    /// The kernels that were launched between each start and its stop.
+    is_on: bool,
+    /// The kernels that were launched from each start to its stop, or to the end of the process.
     pub ranges: Vec<Vec<u32>>,
 }
 
 impl Profiler {
     pub fn launched(&mut self, blocks: u32) {
-        self.open.iter_mut().for_each(|range| range.push(blocks));
+        if let Some(range) = self.ranges.last_mut().filter(|_| self.is_on) {
+            range.push(blocks);
+        }
     }
 }
 
@@ -18,13 +20,12 @@ exports! {
     call;
     fn cuProfilerStart() {
         call.current()?;
-        call.gpu.profiler.open.get_or_insert_default();
+        if !std::mem::replace(&mut call.gpu.profiler.is_on, true) {
+            call.gpu.profiler.ranges.push(Vec::new());
+        }
     }
     fn cuProfilerStop() {
         call.current()?;
-        let profiler = &mut call.gpu.profiler;
-        profiler.ranges.extend(profiler.open.take());
-        // A stop can come from an exit handler that runs after ours.
-        call.write_truth();
+        call.gpu.profiler.is_on = false;
     }
 }
