@@ -65,6 +65,9 @@ fn rows_are_written_while_the_program_runs(api: Api) {
     let lines = || fs::read_to_string(subject.path("rows.csv")).unwrap_or_default().lines().count();
     assert!(wait_until(|| lines() > 2 || running.has_ended()));
     assert!(running.lines().is_empty() && !running.has_ended(), "{}", running.finish());
+    running.signal(libc::SIGTERM);
+    running.finish();
+    assert_eq!(subject.rows_in("rows.csv").column("batch")[..2], ["1", "2"]);
 }
 
 fn nogl_skips_only_opengl(api: Api) {

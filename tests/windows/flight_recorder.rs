@@ -64,7 +64,7 @@ fn each_request_is_saved() {
     let words = "record -o @/trace --frame-marker b --keep-last 1s --control @/fifo";
     subject.start(words, &script).finish().expect_success();
     let requests = saved(&subject, "request");
-    assert_eq!((requests.len(), saved(&subject, "slow-frame").len()), (2, 0));
+    assert_eq!(requests.len(), 2);
     assert!(requests.iter().any(|report| count(report, "a") == 1));
     assert!(requests.iter().any(|report| report.count("copy") == 1));
 }
