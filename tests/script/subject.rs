@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use gputime_tests::{Baseline, Output, Program, Report, Running, Streams, gputime};
+use gputime_tests::{Baseline, Driver, Output, Program, Report, Running, Streams, gputime};
 
 use super::api::Home;
 use super::{Api, Rows};
@@ -85,10 +85,11 @@ impl Subject {
         })
     }
 
-    /// A launch on a stream gets no time if a busy machine holds up its thread, so such a run is
-    /// repeated, a few times at most.
+    /// A launch on a stream, or a real GPU's OpenGL command, gets no time if a busy machine holds
+    /// up its thread. Such a run is repeated, a few times at most.
     pub fn until_timed(&self, run: impl Fn() -> Rows) -> Rows {
-        let repeats = if self.home.streams.is_some() { 3 } else { 0 };
+        let may_be_held = self.home.streams.is_some() || Driver::chosen() == Driver::Machine;
+        let repeats = if may_be_held { 3 } else { 0 };
         (0..repeats).map(|_| run()).find(|rows| rows.untimed() == 0).unwrap_or_else(run)
     }
 
