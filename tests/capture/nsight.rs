@@ -24,18 +24,18 @@ fn expect_kernels(script: &str, cases: &[(&str, &[u64])]) {
 
 #[test]
 fn cycles_are_chosen_by_number() {
-    let cases: [(_, &[_]); _] =
-        [("", &[1]), ("--start 1", &[2]), ("--start 2 --count 2", &[3, 4]), ("--start 9", &[])];
-    expect_kernels(&cycles(4), &cases);
+    let cases: &[(_, &[_])] =
+        &[("", &[1]), ("--start 1", &[2]), ("--start 2 --count 2", &[3, 4]), ("--start 9", &[])];
+    expect_kernels(&cycles(4), cases);
 }
 
 #[test]
 fn a_marked_frame_holds_its_marker() {
-    let cases: [(_, &[_]); _] = [
+    let cases: &[(_, &[_])] = &[
         ("--frame-marker b --start 2", &[3, 1]),
         ("--frame-marker b --control @/fifo", &[4, 1, 5, 1]),
     ];
-    expect_kernels(&marked_frames(6, &[(2, "tell:2")]), &cases);
+    expect_kernels(&marked_frames(6, &[(2, "tell:2")]), cases);
 }
 
 #[test]

@@ -19,12 +19,20 @@ fn dispatches_in(capture: &Path) -> Vec<u32> {
     let xml = capture.with_extension("xml");
     renderdoccmd(|it| it.args(["replay", "--loops", "1"]).arg(capture));
     renderdoccmd(|it| it.args(["convert", "-c", "xml", "-f"]).arg(capture).arg("-o").arg(&xml));
-    let text = fs::read_to_string(xml).unwrap();
+    groups_in(&xml, "vkCmdDispatch", "x")
+}
+
+fn groups_in(xml: &Path, call: &str, argument: &str) -> Vec<u32> {
     let groups = |chunk: &str| {
-        let element = chunk.split_once("name=\"x\"").unwrap().1;
+        let element = chunk.split_once(&format!("name=\"{argument}\"")).unwrap().1;
         element.split(['>', '<']).nth(1).unwrap().parse().unwrap()
     };
-    text.split("name=\"vkCmdDispatch\"").skip(1).map(groups).collect()
+    fs::read_to_string(xml)
+        .unwrap()
+        .split(&format!("name=\"{call}\""))
+        .skip(1)
+        .map(groups)
+        .collect()
 }
 
 /// Each case has options and the dispatches in all its captures.
@@ -55,22 +63,32 @@ fn expect_dispatches(script: &str, cases: &[(&str, &[u32])]) {
 
 #[test]
 fn cycles_are_chosen_by_number() {
-    let cases: [(_, &[_]); _] = [("", &[1]), ("--start 1", &[2]), ("--start 2 --count 2", &[3, 4])];
-    expect_dispatches(&cycles(4), &cases);
+    let cases: &[(_, &[_])] = &[("", &[1]), ("--start 1", &[2]), ("--start 2 --count 2", &[3, 4])];
+    expect_dispatches(&cycles(4), cases);
 }
 
 #[test]
 fn a_label_or_the_fifo_chooses_a_frame() {
     let script = marked_frames(5, &[(1, "push:odd a:9 pop"), (2, "tell:1")]);
-    let cases: [(_, &[_]); _] = [
+    let cases: &[(_, &[_])] = &[
         ("--frame-marker b --label odd", &[9, 2, 1]),
         ("--frame-marker b --control @/fifo", &[4, 1]),
     ];
-    expect_dispatches(&script, &cases);
+    expect_dispatches(&script, cases);
 }
 
 #[test]
 fn a_buffer_that_was_recorded_before_the_frame_is_captured() {
     let script = "reusable upload a:7 readback submit again again";
     expect_dispatches(script, &[("--start 1", &[7])]);
+}
+
+#[test]
+fn an_opengl_frame_is_captured() {
+    let Some(_) = locate::on_path("renderdoccmd") else { return };
+    let Some(subject) = Subject::script(Api::Gl, &cycles(4)) else { return };
+    subject.under("capture --tool renderdoc --api gl --start 2 -o @/chosen");
+    let (capture, xml) = (subject.path("chosen_capture.rdc"), subject.path("chosen.xml"));
+    renderdoccmd(|it| it.args(["convert", "-c", "xml", "-f"]).arg(capture).arg("-o").arg(&xml));
+    assert_eq!(groups_in(&xml, "glDispatchCompute", "num_groups_x"), [3]);
 }

@@ -33,7 +33,7 @@ fn each_command_buffer_with_events_is_a_batch() {
 fn a_secondary_closes_the_open_row_and_adds_its_own() {
     let script = "a:1 a:2 secondary a:3 a:4 b:5 execute b:6 submit";
     let Some(subject) = Subject::script(Api::Vulkan, script) else { return };
-    let cases: [(_, &[_]); _] = [
+    let cases: &[(_, &[_])] = &[
         ("draw", &["1,0,4", "1,1,8", "1,0,12", "1,1,16", "1,2,20", "1,2,24"]),
         ("draw,interval=9", &["1,0,4", "1,0,12", "1,1,24"]),
         ("shader", &["1,0,4", "1,0,12", "1,1,20", "1,1,24"]),
@@ -41,7 +41,7 @@ fn a_secondary_closes_the_open_row_and_adds_its_own() {
         ("batch", &["1,0,4"]),
     ];
     for (options, expected) in cases {
-        subject.measure(options).expect(COLUMNS, expected);
+        subject.measure(options).expect(COLUMNS, *expected);
     }
 }
 

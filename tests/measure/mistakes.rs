@@ -8,7 +8,7 @@ fn measure(options: &str) -> Option<Output> {
 
 #[test]
 fn a_bad_option_names_itself_and_its_range() {
-    let cases: [(_, &[_]); _] = [
+    let cases: &[(_, &[_])] = &[
         ("start=-1", &["start", "0"]),
         ("start=soon", &["start", "0"]),
         ("count=0", &["count", "1"]),

@@ -24,7 +24,7 @@ fn expect_frames(rows: Rows, frames: &[u32]) {
 
 fn start_and_count_choose_frames(api: Api) {
     let Some(subject) = Subject::script(api, &marked_frames(6, &[])) else { return };
-    let cases: [(_, &[_]); _] = [
+    let cases: &[(_, &[_])] = &[
         ("start=2,count=3", &[2, 3, 4]),
         ("start=4", &[4, 5]),
         ("count=1", &[0]),

@@ -12,7 +12,7 @@ fn immediate(api: Api, script: &str) -> Option<Subject> {
 
 fn a_pass_starts_a_row(api: Api) {
     let Some(subject) = immediate(api, PASSES) else { return };
-    let cases: [(_, &[_]); _] = [
+    let cases: &[(_, &[_])] = &[
         ("draw", &["0,1,3", "1,1,6", "2,1,9", "3,1,12", "4,1,4", "5,1,8", "0,1,15"]),
         ("draw,interval=4", &["0,4,3", "1,2,4", "0,1,15"]),
         ("shader", &["0,1,3", "1,1,9", "2,1,12", "3,1,4", "0,1,15"]),
@@ -22,7 +22,7 @@ fn a_pass_starts_a_row(api: Api) {
         ("batch", &["0,1,3", "0,1,15"]),
     ];
     for (options, expected) in cases {
-        subject.measure(options).expect("event_index,event_count,count", expected);
+        subject.measure(options).expect("event_index,event_count,count", *expected);
     }
 }
 
@@ -68,13 +68,13 @@ fn where_draws_are_deferred_only_a_whole_pass_has_a_time() {
     let subject = subject.assuming("deferred-draws");
     let (whole, compute) = ("0,render pass,yes", "1,compute,yes");
     let (part, lone) = ("1,draw,no", "1,draw,yes");
-    let cases: [(_, &[_]); _] = [
+    let cases: &[(_, &[_])] = &[
         ("draw", &[whole, part, part, part, lone, compute, compute, lone]),
         ("shader", &[whole, part, part, lone, compute, lone]),
         ("rt", &[lone, lone, compute, lone]),
         ("batch", &[lone, lone]),
     ];
     for (mode, expected) in cases {
-        subject.measure(mode).expect("event_count,type,timed", expected);
+        subject.measure(mode).expect("event_count,type,timed", *expected);
     }
 }

@@ -1,5 +1,7 @@
 //! What `gputime report` says of a trace in each mode.
 
+use gputime_tests::Driver;
+
 use super::*;
 
 on_apis!(all: counts_and_busy_times_are_in_every_mode, rows_have_only_the_times_of_their_mode);
@@ -34,7 +36,10 @@ fn rows_have_only_the_times_of_their_mode(api: Api) {
         ];
         Vec::from_iter(times.iter().filter_map(|(name, time)| time.and(Some(*name)))).join(" ")
     };
-    assert_eq!(MODES.map(times), ["total", "pass", "", ""], "in {MODES:?}");
+    // Streams and software OpenGL drivers have every command timed, whatever the mode.
+    let is_coarse = api == Api::Vulkan || api == Api::Gl && Driver::chosen() == Driver::Machine;
+    let expected = if is_coarse { ["total", "pass", "", ""] } else { ["total median"; 4] };
+    assert_eq!(MODES.map(times), expected, "in {MODES:?}");
 }
 
 #[test]

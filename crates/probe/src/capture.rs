@@ -80,7 +80,7 @@ impl Session {
             let is_running = unsafe { tool.start(device) };
             is_running
                 .then_some(Running::RenderDoc(tool, device, moment.frame))
-                .ok_or("RenderDoc would not start")
+                .ok_or("RenderDoc would not start; for OpenGL it needs a core or ES context")
         };
         self.capture_for(Tool::RenderDoc)
             .inspect(|capture| capture.follow(self, moment, Some(&start)));

@@ -30,6 +30,8 @@ pub struct Layout {
 #[derive(Default)]
 struct Lane {
     open: Option<Line>,
+    /// A pass's own row, until it is known to hold more than the open one.
+    holder: Option<Line>,
     last_end: Option<u64>,
     /// The batch, its rows so far, and the same for its latest secondary.
     batch: (u64, u32),
@@ -85,7 +87,7 @@ impl Converter {
     /// Writes the rows that more parts could still have joined.
     pub fn finish(&mut self, out: &mut dyn Write) -> io::Result<()> {
         let header = self.layout.header;
-        self.lanes.values_mut().try_for_each(|lane| lane.close(header, out))?;
+        self.lanes.values_mut().try_for_each(|lane| lane.close(header, None, out))?;
         self.write_frames(true, out)
     }
 
@@ -131,7 +133,7 @@ impl Converter {
             {
                 open.absorb(&line);
             } else {
-                lane.close(header, out)?;
+                lane.close(header, Some(&line), out)?;
                 lane.open(line);
             }
         }
@@ -140,7 +142,7 @@ impl Converter {
             Mode::Submit => rows.ends_batch && is_full,
             mode => rows.ends_batch || mode == Mode::Command && is_full,
         };
-        if is_complete { lane.close(header, out) } else { Ok(()) }
+        if is_complete { lane.close(header, None, out) } else { Ok(()) }
     }
 
     fn write_frames(&mut self, all: bool, out: &mut dyn Write) -> io::Result<()> {
@@ -163,11 +165,9 @@ impl Converter {
 }
 
 fn merges(open: &Line, next: &Line, mode: Mode, interval: u32) -> bool {
-    let holds_others = |line: &Line| line.row.event == EventType::RenderPass;
     let is_alike = (open.row.batch, open.row.buffer, open.span.is_some())
         == (next.row.batch, next.row.buffer, next.span.is_some())
-        && !holds_others(open)
-        && !holds_others(next);
+        && next.row.event != EventType::RenderPass;
     let may_merge = match mode {
         Mode::Submit => open.frame == next.frame,
         Mode::Shader | Mode::Pass => is_alike && [0, open.last_pass].contains(&next.row.pass),
@@ -185,11 +185,28 @@ impl Lane {
             self.secondary = (line.row.buffer, 0);
         }
         let next = if line.row.buffer == 0 { &mut self.batch.1 } else { &mut self.secondary.1 };
-        self.open = Some(Line { index: *next, ..line });
-        *next = next.saturating_add((line.row.event != EventType::RenderPass).into());
+        let line = Some(Line { index: *next, ..line });
+        if line.is_some_and(|line| line.row.event == EventType::RenderPass) {
+            self.holder = line;
+        } else {
+            (self.open, *next) = (line, next.saturating_add(1));
+        }
     }
 
-    fn close(&mut self, header: Header, out: &mut dyn Write) -> io::Result<()> {
-        self.open.take().map_or(Ok(()), |line| line.write(header, out))
+    fn close(
+        &mut self,
+        header: Header,
+        next: Option<&Line>,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        let Some(mut line) = self.open.take() else { return Ok(()) };
+        match self.holder.take() {
+            Some(holder) if next.is_some_and(|next| next.row.pass == holder.row.pass) => {
+                holder.write(header, out)?
+            }
+            Some(holder) => line.span = holder.span,
+            None => {}
+        }
+        line.write(header, out)
     }
 }

@@ -171,7 +171,9 @@ impl Sampler {
 
     /// Notes that a roll of [`Dice`] succeeded.
     pub fn took(&self, rate: &Rate) {
-        if !self.exhaustive && !self.draw_on_start_allowance(rate) {
+        let is_fixed =
+            self.exhaustive || self.fixed_rates.as_ptr_range().contains(&std::ptr::from_ref(rate));
+        if !is_fixed && !self.draw_on_start_allowance(rate) {
             rate.use_quota();
         }
     }
