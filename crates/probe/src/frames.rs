@@ -19,6 +19,12 @@ use crate::session::Session;
 /// The FIFO is read at the ends of frames, and by the collector if none has come for this long.
 const FRAMELESS: Nanos = Nanos(1_000_000_000);
 
+/// A window whose start is known is taken to open this much sooner, for work recorded ahead.
+const NOTICE_FRAMES: u64 = 16;
+const NOTICE_TIME: Duration = Duration::from_secs(2);
+
+const NEVER: u64 = u64::MAX;
+
 /// With no limit given, a frame is slow if it takes this many times the usual, and this much more.
 const SLOW_FACTOR: f32 = 3.0;
 const SLOW_EXCESS_NS: f32 = 1e7;
@@ -66,8 +72,9 @@ pub struct Frames {
     inside: Phase,
     /// How long the program had run when the session started.
     head_start: Duration,
-    /// A later phase may need timed copies of what is recorded now.
-    may_open: AtomicBool,
+    /// The first frame in which a window may open, or `NEVER`.
+    horizon: AtomicU64,
+    follows_profiler: bool,
     pub marker: Option<FrameMarker>,
     cycles: Cycles,
     has_swapchain: AtomicBool,
@@ -109,7 +116,8 @@ impl Frames {
                 _ => Phase::Whole,
             },
             head_start,
-            may_open: AtomicBool::new(false),
+            horizon: AtomicU64::new(0),
+            follows_profiler: options::is_set(settings::PROFILER_API),
             marker: FrameMarker::get(),
             cycles: options::cycles(),
             has_swapchain: AtomicBool::new(false),
@@ -120,7 +128,7 @@ impl Frames {
             keeps_slow_frames: options::is_set(settings::KEEP_LAST)
                 .then(|| options::time(settings::SLOWER_THAN)),
         };
-        frames.publish(&frames.state.lock(), 0);
+        frames.publish(&frames.state.lock(), 0, Nanos(0));
         frames
     }
 
@@ -131,24 +139,45 @@ impl Frames {
         Moment { frame: bits >> 2, phase: phases[bits as usize & 3] }
     }
 
-    fn publish(&self, state: &State, frame: u64) {
+    fn publish(&self, state: &State, frame: u64, now: Nanos) {
         let phase = match &state.closeup {
             _ if !state.window.is_open() => Phase::Off,
             Some(closeup) if closeup.is_open() => Phase::Whole,
             _ => self.inside,
         };
-        let is_waiting = !state.window.is_open() && !state.window.is_over();
+        self.horizon.store(self.horizon_of(state, frame, now), Relaxed);
+        self.moment.store(frame << 2 | phase as u64, Release);
+    }
+
+    fn horizon_of(&self, state: &State, frame: u64, now: Nanos) -> u64 {
+        let (first_frame, delay) = state.window.earliest();
+        let is_far = self.head_start + Duration::from_nanos(now.0) + NOTICE_TIME < delay;
+        let by_triggers = match first_frame {
+            NEVER => NEVER,
+            _ if is_far => NEVER - 1,
+            first => first.saturating_sub(NOTICE_FRAMES).max(frame),
+        };
         let takes_requests = match state.closeup {
             Some(_) => !state.window.is_over(),
             None => state.control.is_some(),
         };
-        self.may_open
-            .store((is_waiting || takes_requests) && self.inside != Phase::Captured, Relaxed);
-        self.moment.store(frame << 2 | phase as u64, Release);
+        // While frames come, a request waits for the end of one.
+        let has_frames = state.last_end.is_some_and(|end| now.since(end).0 < FRAMELESS.0 / 2);
+        let by_request = frame + u64::from(has_frames && !self.follows_profiler);
+        match self.inside {
+            Phase::Captured => NEVER,
+            _ if takes_requests => by_triggers.min(by_request),
+            _ => by_triggers,
+        }
     }
 
     pub fn may_open(&self) -> bool {
-        self.may_open.load(Relaxed)
+        self.horizon.load(Relaxed) != NEVER
+    }
+
+    /// Whether a window may be open for work that is submitted this many frames from now.
+    pub fn may_open_within(&self, frames: u64) -> bool {
+        self.now().frame.saturating_add(frames) >= self.horizon.load(Relaxed)
     }
 
     /// Nothing more will be recorded.
@@ -208,7 +237,7 @@ impl Session {
         let before = self.frames.now();
         let mut frame = before.frame;
         change(&mut state, &mut frame);
-        self.frames.publish(&state, frame);
+        self.frames.publish(&state, frame, self.now());
         let after = self.frames.now();
         drop(state);
         if let (Phase::Sampled, Phase::Whole, Some(rules)) = (before.phase, after.phase, self.rows)
@@ -272,7 +301,7 @@ impl Session {
 
     /// For the program's own `cuProfilerStart` and `cuProfilerStop`.
     pub fn note_profiler(&self, starts: bool) {
-        if options::is_set(settings::PROFILER_API) {
+        if self.frames.follows_profiler {
             self.note_happening(Happening::Requested(if starts {
                 Request::Endless
             } else {

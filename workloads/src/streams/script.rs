@@ -18,7 +18,8 @@ pub fn run(gpu: Gpu, words: &[String]) -> Result<()> {
                 let blocks = word.number()?;
                 let launch = |kernel| gpu.launch(Launch { blocks, ..kernel }, stream);
                 let exec = gpu.record(stream, || [a, a, b].into_iter().try_for_each(launch))?;
-                gpu.replay(2, exec, stream)
+                // A twin is not free again until its last launch has finished.
+                (0..2).try_for_each(|_| gpu.replay(1, exec, stream).and_then(|()| gpu.wait(stream)))
             }
             "upload" => call!(gpu, cuMemcpyHtoDAsync_v2(cell, staging, CELL_BYTES, stream)),
             "readback" => call!(gpu, cuMemcpyDtoHAsync_v2(staging, cell, CELL_BYTES, stream)),

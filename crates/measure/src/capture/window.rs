@@ -88,6 +88,20 @@ impl Window {
         matches!(self.state, State::Closed)
     }
 
+    /// The frame and the time before which its triggers cannot open it.
+    pub fn earliest(&self) -> (u64, Duration) {
+        let wait = |(frame, time): (u64, Duration), trigger: &Trigger| match *trigger {
+            Trigger::Frame(first) => (frame.max(first), time),
+            Trigger::Delay(delay) => (frame, time.max(delay)),
+            Trigger::SlowFrame(_) | Trigger::Label(_) => (frame, time),
+            Trigger::Request => (u64::MAX, time),
+        };
+        match self.state {
+            State::Waiting(_) => self.triggers.iter().fold((self.frame, Duration::ZERO), wait),
+            State::Open { .. } | State::Closed => (u64::MAX, Duration::ZERO),
+        }
+    }
+
     pub fn note(&mut self, happening: Happening, now: Duration) {
         let mut took = None;
         match happening {

@@ -76,6 +76,11 @@ pub struct Sample {
     cost: Nanos,
 }
 
+/// Other commands have barriers between them, which a shared marker would take in.
+fn is_draw(site: &Site) -> bool {
+    matches!(site.record.kind, Kind::Draw | Kind::Mesh)
+}
+
 #[derive(PartialEq)]
 struct Bracketed(bool);
 
@@ -244,7 +249,7 @@ impl Context {
         let began = session.now();
         let (markers, cost) = self.timer.charged(|timer| {
             let spare = timer.calibrates_next().then(|| timer.open()).flatten();
-            let shared = shared.filter(|_| spare.is_none());
+            let shared = shared.filter(|_| spare.is_none() && is_draw(site));
             [spare, shared.or_else(|| timer.open())]
         });
         Some(Begun::Timed(Sample { site, draw, opening: began..session.now(), markers, cost }))
@@ -298,7 +303,7 @@ impl Context {
             return batch.end_command(None);
         };
         // Back to back, two timestamps can pass each other's draws, and read too short.
-        self.last_marker = is_bracketed.then(|| last.clone());
+        self.last_marker = (is_bracketed && is_draw(site)).then(|| last.clone());
         let opening = Opening {
             draw: Some(draw),
             calibrations: spare.is_some().into(),

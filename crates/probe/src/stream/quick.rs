@@ -22,7 +22,7 @@ pub const COUNTERS: usize = 512;
 /// With more in use, searches grow long, and the table is emptied.
 const MAX_BOUND: usize = COUNTERS * 3 / 4;
 
-/// Draws are made this far ahead at most, so that a new rate soon takes effect.
+/// Unless samples are rare, draws are made this far ahead at most, so that a new rate soon takes effect.
 pub const MOST_AHEAD: u32 = 256;
 
 /// Rises whenever threads must look again at the frame, their handles, or the like.
@@ -134,19 +134,25 @@ impl Local {
         };
         let context = if stream.is_implicit() { api.current_context()? } else { 0 };
         let api = (ptr::from_ref(api).addr() as u64) << 16;
-        Some(self.key_of([stream.0 as u64, context ^ api], what))
+        let [a, b, c, d, e] = what;
+        let what = mix::<1>(a, b) ^ mix::<2>(c, d);
+        Some(mix::<3>(what ^ self.label.get(), mix::<0>(stream.0 as u64, context ^ api) ^ e) | 1)
     }
 
-    /// From the numbers that say where a command goes, and what it is.
+    /// From the numbers that say where a command goes, what it is, and its size.
     #[inline(always)]
-    pub fn key_of(&self, [stream, context]: [u64; 2], [a, b, c, d, e]: [u64; 5]) -> u64 {
-        let what = mix::<1>(a, b) ^ mix::<2>(c, d);
-        mix::<3>(what ^ self.label.get(), mix::<0>(stream, context) ^ e) | 1
+    pub fn key_of_pairs(
+        &self,
+        [queue, what]: [u64; 2],
+        pairs: impl Iterator<Item = [u64; 2]>,
+    ) -> u64 {
+        let start = mix::<0>(queue ^ self.label.get(), what);
+        pairs.fold(start, |key, [a, b]| mix::<1>(key ^ a, b)) | 1
     }
 }
 
 #[inline(always)]
-pub fn pair(low: u32, high: u32) -> u64 {
+fn pair(low: u32, high: u32) -> u64 {
     u64::from(low) | u64::from(high) << 32
 }
 

@@ -22,6 +22,8 @@ use crate::os;
 use crate::sampler::{Dice, Draw, Rate};
 use crate::session::Session;
 
+const MOST_AHEAD_IF_RARE: u32 = 4096;
+
 /// A cache that grows past this is emptied.
 const MAX_CACHED: usize = 8192;
 
@@ -170,7 +172,9 @@ impl Recorder {
 
     /// Sees that the command that was just logged has a counter.
     pub fn arm_counter(&mut self, key: u64, rate: &Rate) {
-        if let Some(index) = self.counters.arm(key, || self.dice.roll_ahead(rate, MOST_AHEAD)) {
+        // The long way is dear when it is cold, so it should not come much oftener than samples do.
+        let most = || ((4.0 / rate.probability()) as u32).clamp(MOST_AHEAD, MOST_AHEAD_IF_RARE);
+        if let Some(index) = self.counters.arm(key, || self.dice.roll_ahead(rate, most())) {
             self.log.push(Entry::Bind(index));
         }
     }

@@ -11,7 +11,7 @@ use vulkanalia::vk::{self, CommandBufferUsageFlags as Usage, Handle};
 use super::array;
 use super::family::Family;
 use super::recorder::{Policy, RECORDERS, Recorder};
-use crate::frames::Phase;
+use crate::frames::{Moment, Phase};
 
 /// Many programs do not flag the buffers that they use once. After this many such uses in a row
 /// of one handle, or of any in its pool, we expect another.
@@ -23,6 +23,8 @@ pub struct Pool {
     protected: bool,
     buffers: Mutex<FxHashSet<vk::CommandBuffer>>,
     single_uses: AtomicU32,
+    /// The most frames that have passed from the start of a buffer to its first use.
+    longest_lag: AtomicU32,
     /// Its buffers suspend or resume passes, which only twins can time.
     splits_passes: AtomicBool,
 }
@@ -74,6 +76,10 @@ fn review_last_use(recorder: &mut Recorder) {
     let uses = recorder.finished.as_ref().map_or(0, |recording| recording.uses());
     if let (Some(habit), 1..) = (&mut recorder.habit, uses) {
         let extend = |streak: u32| if uses == 1 { streak.saturating_add(1) } else { 0 };
+        let lag = recorder.finished.as_ref().map_or(0, |recording| recording.lag.load(Relaxed));
+        if lag > habit.pool.longest_lag.load(Relaxed) {
+            habit.pool.longest_lag.store(lag, Relaxed);
+        }
         habit.single_uses = Some(extend(habit.single_uses.unwrap_or(0)));
         habit.pool.single_uses.store(extend(habit.pool.single_uses.load(Relaxed)), Relaxed);
     }
@@ -90,17 +96,28 @@ unsafe fn begin(recorder: &mut Recorder, info: &vk::CommandBufferBeginInfo) {
         recorder.habit.as_ref().is_some_and(|habit| habit.pool.splits_passes.load(Relaxed));
     let session = recorder.device.session;
     let marks_inside = session.rows.is_some_and(|rules| rules.grain().is_inside_batches());
-    let policy = match session.phase() {
+    let Moment { frame, phase } = session.frames.now();
+    let policy = match phase {
         // Executions that may be pending together cannot share queries.
         _ if info.flags.contains(Usage::SIMULTANEOUS_USE) => Policy::CLEAN,
         Phase::Whole if marks_inside => Policy::WHOLE,
         Phase::Sampled if (one_time || habitual) && !splits => Policy::INLINE,
         _ => Policy::CLEAN,
     };
+    // A secondary's own use does not show when its primary is submitted.
+    let lag = recorder
+        .habit
+        .as_ref()
+        .filter(|_| habitual && !secondary)
+        .map(|habit| habit.pool.longest_lag.load(Relaxed));
+    let may_meet_window =
+        lag.map_or(session.frames.may_open(), |lag| session.frames.may_open_within(lag.into()));
     // Until its primary too is known to be used once, that may need a twin of this secondary.
-    let is_settled = one_time && policy != Policy::CLEAN && (!secondary || habitual);
+    let is_settled =
+        one_time && (policy != Policy::CLEAN || phase == Phase::Off) && (!secondary || habitual);
     let has_twins = (marks_inside || !session.sampler.is_exhaustive()) && !session.frames.is_over();
-    let logged = has_twins && (!is_settled || session.frames.may_open());
+    let logged = has_twins && (!is_settled || may_meet_window);
+    recorder.first_frame = frame;
 
     let mut info = *info;
     if !secondary {
@@ -127,6 +144,7 @@ device_hooks! {
                 protected: (*info).flags.contains(vk::CommandPoolCreateFlags::PROTECTED),
                 buffers: Mutex::default(),
                 single_uses: AtomicU32::new(0),
+                longest_lag: AtomicU32::new(0),
                 splits_passes: AtomicBool::new(false),
             };
             device.pools.0.write().insert(*created, Arc::new(pool));

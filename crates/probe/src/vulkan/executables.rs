@@ -123,6 +123,10 @@ unsafe fn statistics(
             let value = match one.format {
                 Format::BOOL32 => Statistic::Bool(one.value.b32 != vk::FALSE),
                 Format::INT64 => Statistic::Signed(one.value.i64),
+                // NVIDIA's driver puts something else in this one's upper half.
+                Format::UINT64 if one.name.as_bytes() == b"Local Memory Size" => {
+                    Statistic::Unsigned(one.value.u64 & u64::from(u32::MAX))
+                }
                 Format::UINT64 => Statistic::Unsigned(one.value.u64),
                 Format::FLOAT64 => Statistic::Float(one.value.f64.to_bits()),
                 _ => return None,

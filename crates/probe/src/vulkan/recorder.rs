@@ -100,6 +100,7 @@ pub struct Recorder {
     pub twins: Vec<Arc<Recording>>,
     /// `None` for a twin.
     pub habit: Option<Habit>,
+    pub first_frame: u64,
     pub finished: Option<Arc<Recording>>,
 }
 
@@ -134,6 +135,7 @@ impl Recorder {
             incomplete: false,
             twins: Vec::new(),
             habit: None,
+            first_frame: 0,
             finished: None,
         }
     }
@@ -201,6 +203,8 @@ impl Recorder {
             obstacle: self.log.obstacle().map(Into::into),
             log: self.log.close(),
             uses: AtomicU32::new(0),
+            first_frame: self.first_frame,
+            lag: AtomicU32::new(0),
             spare_twins: Default::default(),
             _held: (own, mem::take(&mut self.twins)),
         }

@@ -42,6 +42,9 @@ pub struct Recording {
     /// Why there is no log, if one was wanted.
     pub obstacle: Option<String>,
     pub uses: AtomicU32,
+    /// The frame in which it was begun, and how many more passed before it was first submitted.
+    pub first_frame: u64,
+    pub lag: AtomicU32,
     pub spare_twins: Mutex<Vec<Spare>>,
     /// A twin's own command buffer, and the twins of secondaries that it executes.
     pub _held: (Option<OwnBuffer>, Vec<Arc<Recording>>),

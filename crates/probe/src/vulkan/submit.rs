@@ -1,5 +1,6 @@
 //! Submitting: swaps in twins, brackets batches that have markers, and tells the session.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, LazyLock};
 
 use bumpalo::Bump;
@@ -99,7 +100,13 @@ impl<B: Batch> Submit<'_, B> {
         let (mut draw, mut fresh_commands) = (TwinDraw::new(&class.twin), 0);
         let choose = |original: &&Arc<Recording>| {
             let first_use = original.add_use();
-            fresh_commands += if first_use { original.work.commands } else { 0 };
+            if first_use {
+                fresh_commands += original.work.commands;
+                original.lag.store(
+                    frame.saturating_sub(original.first_frame).try_into().unwrap_or(u32::MAX),
+                    Relaxed,
+                );
+            }
             // SAFETY: the buffer is executable.
             unsafe { original.twin_for_use(&context, first_use, &mut draw, want) }
         };

@@ -6,7 +6,7 @@ use gputime_measure::opencl::{Event, Image, Kernel, Queue};
 use gputime_measure::stream::Status;
 use gputime_trace::Kind::{Clear, Copy, Dispatch, Map};
 
-use super::enqueue::{Command, Enqueue};
+use super::enqueue::{Attempt, Command, Enqueue};
 use crate::os::hook::{hook, hook_table};
 
 type Region<'a> = Option<&'a [usize; 3]>;
@@ -15,11 +15,22 @@ type Region<'a> = Option<&'a [usize; 3]>;
 macro_rules! enqueuing {
     ($name:ident, $call:ident, {($($argument:ident: $type:ty),*), $body:expr}) => {
         hook!(hot, $name($($argument: $type,)* waits: u32, list: usize, event: *mut Event) -> Status, |original| {
-            // SAFETY: it is the program's call, but for the place of the event.
-            let pass = &|event| unsafe { original($($argument,)* waits, list, event) };
-            let $call = Enqueue { name: stringify!($name), original: original as usize, event, pass };
-            $body
-        })
+            #[cold]
+            #[inline(never)]
+            #[allow(clippy::too_many_arguments, reason = "they are the API's")]
+            fn long_way($($argument: $type,)* waits: u32, list: usize, event: *mut Event, original: Original) -> Status {
+                // SAFETY: it is the program's call, but for the place of the event.
+                let pass = &|event| unsafe { original($($argument,)* waits, list, event) };
+                let $call = Enqueue { name: stringify!($name), original: original as usize, event, pass };
+                $body
+            }
+            // SAFETY: it is the program's call.
+            let $call = Attempt { name: stringify!($name), pass: move || unsafe { original($($argument,)* waits, list, event) } };
+            match $body {
+                Some(status) => status,
+                None => long_way($($argument,)* waits, list, event, original),
+            }
+})
     };
     ($name:ident, $call:ident, {($($argument:ident: $type:ty),*) -> $result:ty, $body:expr}) => {
         hook!(several, $name($($argument: $type,)* waits: u32, list: usize, event: *mut Event, error: Option<&Cell<Status>>) -> $result, |original| {
@@ -30,8 +41,11 @@ macro_rules! enqueuing {
                 result.set(unsafe { original($($argument,)* waits, list, event, Some(status)) });
                 status.get()
             };
-            let $call = Enqueue { name: stringify!($name), original: original as usize, event, pass };
-            $body;
+            let $call = Attempt { name: stringify!($name), pass: || pass(event) };
+            if $body.is_none() {
+                let $call = Enqueue { name: stringify!($name), original: original as usize, event, pass };
+                $body;
+            }
             result.get()
         })
     };

@@ -10,21 +10,40 @@ use crate::arguments::slice_of;
 use crate::session::Session;
 use crate::stream::log::Entry;
 use crate::stream::marker::Marker;
-use crate::stream::quick::{Hit, Local, pair};
+use crate::stream::quick::{Hit, Local};
 use crate::stream::recorder::Recorder;
 use crate::stream::runtime::may_be_capturing;
 use crate::stream::sites::{Size, StreamSite, WorkSizes};
 
 /// What a timed event adds to the GPU and to the call, as measured on an H100. The call itself
 /// cannot show it, as it may wait for room in the queue.
-const EVENT_COSTS: [Nanos; 2] = [Nanos(4800), Nanos(24_000)];
+const EVENT_COSTS: [Nanos; 2] = [Nanos(4800), Nanos(16_000)];
 
 /// What it costs to share an event that the program is having timed anyway.
 const SHARING_COSTS: [Nanos; 2] = [Nanos(0), Nanos(500)];
 
+/// The program's own arrays, which last for its call. Either can be empty.
+#[derive(Clone, Copy)]
+pub struct Range {
+    global: &'static [usize],
+    local: &'static [usize],
+}
+
+impl Range {
+    fn sizes(self) -> WorkSizes {
+        let size = |sizes: &[usize], axis| {
+            if sizes.is_empty() { 0 } else { sizes.get(axis).copied().unwrap_or(1) }
+        };
+        WorkSizes {
+            global: std::array::from_fn(|axis| size(self.global, axis) as u64),
+            local: std::array::from_fn(|axis| size(self.local, axis) as u32),
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub enum Command {
-    Kernel(Kernel, WorkSizes),
+    Kernel(Kernel, Range),
     /// It goes by its function's name. A map has a size and moves nothing.
     Fixed {
         kind: Kind,
@@ -48,14 +67,7 @@ impl Command {
         let dimensions = if dimensions <= 3 { dimensions as usize } else { 0 };
         // SAFETY: the driver is about to read the same.
         let [global, local] = [global, local].map(|sizes| unsafe { slice_of(sizes, dimensions) });
-        let size = |sizes: &[usize], axis| {
-            if sizes.is_empty() { 0 } else { sizes.get(axis).copied().unwrap_or(1) }
-        };
-        let global = std::array::from_fn(|axis| size(global, axis) as u64);
-        Self::Kernel(
-            kernel,
-            WorkSizes { global, local: std::array::from_fn(|axis| size(local, axis) as u32) },
-        )
+        Self::Kernel(kernel, Range { global, local })
     }
 
     pub fn of_bytes(kind: Kind, bytes: usize) -> Self {
@@ -103,6 +115,62 @@ struct Begun {
     timed: Option<(f32, Option<SwitchedOn<'static>>)>,
 }
 
+/// Makes a call and counts it, if that is all there is to do. Nothing of it escapes the hook's frame.
+pub struct Attempt<F> {
+    pub name: &'static str,
+    pub pass: F,
+}
+
+impl<F: Fn() -> Status> Attempt<F> {
+    #[inline(always)]
+    pub fn of(self, queue: Queue, command: Command) -> Option<Status> {
+        self.blocking(queue, 0, command)
+    }
+
+    #[inline(always)]
+    pub fn blocking(self, queue: Queue, blocks: u32, command: Command) -> Option<Status> {
+        let mut hit =
+            Hit::find(|local| key(self.name, local, queue, command)).filter(Hit::is_untimed)?;
+        let count = hit.counter();
+        let pass = || {
+            let status = (self.pass)();
+            if status == 0 {
+                count();
+            }
+            status
+        };
+        let Some(runtime) = (blocks != 0).then(|| RUNTIME.get()).flatten() else {
+            return Some(pass());
+        };
+        Some(hit.inside.time_call(runtime.session, HostCall::Copy, pass, |status, recorder| {
+            after_blocking(recorder, runtime.queues.get(queue).filter(|_| status == 0)?)
+        }))
+    }
+}
+
+#[inline(always)]
+fn key(name: &'static str, local: &Local, queue: Queue, command: Command) -> Option<u64> {
+    let of_bytes = |bytes| {
+        local.key_of_pairs(
+            [unique(queue.0), name.as_ptr().addr() as u64],
+            [[bytes, name.len() as u64]].into_iter(),
+        )
+    };
+    Some(match command {
+        Command::Kernel(kernel, Range { global, local: group }) => {
+            let axis = |(axis, &size): (usize, &usize)| {
+                [size as u64, group.get(axis).map_or(0, |&size| size as u64)]
+            };
+            local.key_of_pairs(
+                [unique(queue.0), unique(kernel.0)],
+                global.iter().enumerate().map(axis),
+            )
+        }
+        Command::Fixed { bytes, .. } => of_bytes(bytes),
+        Command::Image { .. } => of_bytes(command.bytes(RUNTIME.get()?.queues.get(queue)?)),
+    })
+}
+
 impl Enqueue<'_> {
     #[inline(always)]
     pub fn of(self, queue: Queue, command: Command) -> Status {
@@ -112,40 +180,7 @@ impl Enqueue<'_> {
     /// For a call that waits for its command unless `blocks` is zero.
     #[inline(always)]
     pub fn blocking(self, queue: Queue, blocks: u32, command: Command) -> Status {
-        let Some(mut hit) =
-            Hit::find(|local| self.key(local, queue, command)).filter(Hit::is_untimed)
-        else {
-            // A copy, so that the quick path can keep the command in registers.
-            return self.submit(queue, std::hint::black_box(command), blocks != 0);
-        };
-        let count = hit.counter();
-        let pass = || {
-            let status = (self.pass)(self.event);
-            if status == 0 {
-                count();
-            }
-            status
-        };
-        let Some(runtime) = (blocks != 0).then(|| RUNTIME.get()).flatten() else { return pass() };
-        hit.inside.time_call(runtime.session, HostCall::Copy, pass, |status, recorder| {
-            after_blocking(recorder, runtime.queues.get(queue).filter(|_| status == 0)?)
-        })
-    }
-
-    #[inline(always)]
-    fn key(self, local: &Local, queue: Queue, command: Command) -> Option<u64> {
-        let name = self.name.as_ptr().addr() as u64;
-        let (subject, what) = match command {
-            Command::Kernel(kernel, WorkSizes { global: [x, y, z], local: [i, j, k] }) => {
-                (unique(kernel.0), [x, y, z, pair(i, j), k.into()])
-            }
-            Command::Fixed { bytes, .. } => (name, [bytes, self.name.len() as u64, 0, 0, 0]),
-            Command::Image { .. } => (
-                name,
-                [command.bytes(RUNTIME.get()?.queues.get(queue)?), self.name.len() as u64, 0, 0, 0],
-            ),
-        };
-        Some(local.key_of([unique(queue.0), subject], what))
+        self.submit(queue, command, blocks != 0)
     }
 
     #[cold]
@@ -171,8 +206,8 @@ impl Enqueue<'_> {
         }
         session.guard(|| {
             recorder.select_queue(queue.row);
-            if let Command::Kernel(_, sizes) = command {
-                recorder.log_size(Size::Work(sizes));
+            if let Command::Kernel(_, range) = command {
+                recorder.log_size(Size::Work(range.sizes()));
             }
             recorder.log_command(ranges, site, bytes, time);
             if let Some(key) = key.filter(|_| recorder.may_count_quickly() && !is_in_cycle) {
@@ -221,16 +256,16 @@ impl Enqueue<'_> {
         let (session, queue) = (runtime.session, runtime.queue(self.original, handle)?);
         let bytes = command.bytes(queue);
         let site = match command {
-            Command::Kernel(kernel, sizes) => runtime.sites.sized(
+            Command::Kernel(kernel, range) => runtime.sites.sized(
                 runtime.kernel(queue.driver, kernel)?,
-                Size::Work(sizes),
+                Size::Work(range.sizes()),
                 || None,
             ),
             Command::Fixed { kind, .. } | Command::Image { kind, .. } => {
                 runtime.sites.site_named(kind, self.name.as_bytes(), Size::Bytes(bytes))
             }
         };
-        let key = self.key(local, handle, command).filter(|_| !site.operation.ends_frame);
+        let key = key(self.name, local, handle, command).filter(|_| !site.operation.ends_frame);
         let may_time = !session.is_exiting() && queue.row.untimed().is_none();
         let rate = recorder.rate(&site.site.rate);
         let timed = recorder.draw(key, rate).filter(|_| may_time).and_then(|draw| {
@@ -259,8 +294,8 @@ impl Enqueue<'_> {
         [timed.gpu_cost, timed.host_cost] =
             if is_timed_anyway { SHARING_COSTS } else { EVENT_COSTS };
         timed.probability = probability;
-        if let Command::Kernel(_, sizes) = command {
-            timed.sizes = sizes;
+        if let Command::Kernel(_, range) = command {
+            timed.sizes = range.sizes();
         }
         Some(timed)
     }
