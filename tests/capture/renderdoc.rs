@@ -88,7 +88,11 @@ fn an_opengl_frame_is_captured() {
     let Some(_) = locate::on_path("renderdoccmd") else { return };
     let Some(subject) = Subject::script(Api::Gl, &cycles(4)) else { return };
     subject.under("capture --tool renderdoc --api gl --start 2 -o @/chosen");
-    let (capture, xml) = (subject.path("chosen_capture.rdc"), subject.path("chosen.xml"));
+    let files = subject.path("").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let captures = Vec::from_iter(files.filter(|file| file.to_str().unwrap().contains("_frame2_")));
+    let ([capture], xml) = (&captures[..], subject.path("chosen.xml")) else {
+        panic!("{captures:?}")
+    };
     renderdoccmd(|it| it.args(["convert", "-c", "xml", "-f"]).arg(capture).arg("-o").arg(&xml));
     assert_eq!(groups_in(&xml, "glDispatchCompute", "num_groups_x"), [3]);
 }

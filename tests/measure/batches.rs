@@ -54,3 +54,10 @@ fn with_a_swapchain_a_frame_is_the_acquires_before_the_submit() {
     subject.measure("batch").expect("frame,type", all);
     subject.measure("frame,start=15,count=3").expect("frame,batch", ["15,1", "16,2", "17,3"]);
 }
+
+#[test]
+fn only_buffers_that_share_a_pass_share_a_row() {
+    let Some(subject) = Subject::new(scenario("suspended-then-more")) else { return };
+    let rows = subject.measure("batch").only("type", |name| ["draw", "compute"].contains(&name));
+    rows.expect("type,event_count,timed", ["draw,2,yes", "compute,1,yes"]);
+}

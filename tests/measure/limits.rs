@@ -60,3 +60,27 @@ fn words_inside_a_path_are_not_options() {
     subject.under(&format!("measure file=@/{name}"));
     subject.rows_in(name).expect("count,timed", ["4,yes", "8,yes"]);
 }
+
+#[test]
+fn the_last_rows_survive_an_abort() {
+    for api in [Api::Vulkan, Api::Cuda] {
+        let Some(subject) = Subject::script(api, &"a submit ".repeat(30)) else { return };
+        let output = subject.start("measure file=@/rows.csv", "abort").finish();
+        assert!(output.stderr.contains("was killed"), "{output}");
+        subject.rows_in("rows.csv").expect("type", ["compute"; 30]);
+    }
+}
+
+#[test]
+fn rows_can_share_a_redirected_stream_with_the_program() {
+    let Some(gputime) = gputime_tests::locate::built("gputime") else { return };
+    let folder = tempfile::tempdir().unwrap();
+    let script = "echo old > log; for to in /dev/stdout -; do $0 measure cpu,file=$to -- echo own; done >> log; cat log";
+    let mut shell = std::process::Command::new("sh");
+    let output =
+        gputime_tests::Running::start(shell.args(["-c", script]).arg(gputime).current_dir(&folder))
+            .finish();
+    let mut starts = Vec::from_iter(output.stdout.lines().map(|line| &line[..3]));
+    starts.sort();
+    assert_eq!(starts, ["dra", "dra", "old", "own", "own"], "{output}");
+}

@@ -45,13 +45,13 @@ fn passes_and_framebuffers_are_told_apart(api: Api) {
 }
 
 #[test]
-fn only_passes_with_events_are_numbered() {
+fn an_empty_pass_has_a_row_and_a_number() {
     let Some(subject) =
         immediate(Api::Vulkan, "pass end pass c:3 end pass end pass c:6 end submit")
     else {
         return;
     };
-    subject.measure("header=newest").expect("renderpass,count", ["1,3", "2,6"]);
+    subject.measure("header=newest").expect("renderpass,count", ["1,0", "2,3", "3,0", "4,6"]);
 }
 
 #[test]
@@ -76,5 +76,15 @@ fn where_draws_are_deferred_only_a_whole_pass_has_a_time() {
     ];
     for (mode, expected) in cases {
         subject.measure(mode).expect("event_count,type,timed", *expected);
+    }
+}
+
+#[test]
+fn a_pass_that_only_clears_has_a_row() {
+    let script = "pass end submit pass end next-buffer pass c:3 end submit";
+    let Some(subject) = Subject::script(Api::Vulkan, script) else { return };
+    for mode in ["draw", "rt", "shader", "batch"] {
+        let rows = ["1,slow color clear,yes", "2,slow color clear,yes", "3,draw,yes"];
+        subject.measure(mode).expect("batch,type,timed", rows);
     }
 }

@@ -50,3 +50,12 @@ fn a_render_pass_has_its_time_in_pass_mode() {
     let pass = report.row("pass");
     assert_eq!((&*pass.kind, pass.count, pass.timed), ("pass", 3, 3));
 }
+
+#[test]
+fn runs_of_draws_shorter_than_a_marker_have_no_median() {
+    let script = "pass c:3 c:3 d:3 c:3 end submit ".repeat(20);
+    let Some(subject) = Subject::script(Api::Vulkan, &script) else { return };
+    let report = subject.assuming("immediate-draws").record("--mode shader");
+    let row = report.row("c");
+    assert_eq!((row.count, row.timed, row.median_ns), (60, 60, None));
+}

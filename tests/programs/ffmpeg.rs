@@ -7,19 +7,21 @@ const FRAMES: u64 = 12;
 
 /// Prints a checksum of each frame, which the harness compares with the bare run's.
 fn filter(mode: &str) -> Option<Report> {
-    let args = format!(
-        "-v error -nostdin -init_hw_device vulkan -f lavfi -i testsrc2=size=128x96:rate={FRAMES}:d=1 \
-         -vf format=rgba,hwupload,gblur_vulkan,hflip_vulkan,hwdownload,format=rgba -f framemd5 -"
-    );
-    let run = witnessed(
-        Program::new(Tools::Programs.program("ffmpeg")?).args(args.split(' ')).mode(mode),
-    )?;
+    let run = witnessed(ffmpeg()?.mode(mode))?;
     let checksums = run.output.stdout.lines().filter(|line| !line.starts_with('#'));
     assert_eq!(checksums.count() as u64, FRAMES);
     let report = run.report();
     // A blur across, a blur down and a flip.
     assert_eq!(report.count("dispatch"), 3 * FRAMES);
     Some(report)
+}
+
+fn ffmpeg() -> Option<Program> {
+    let args = format!(
+        "-v error -nostdin -init_hw_device vulkan -f lavfi -i testsrc2=size=128x96:rate={FRAMES}:d=1 \
+         -vf format=rgba,hwupload,gblur_vulkan,hflip_vulkan,hwdownload,format=rgba -f framemd5 -"
+    );
+    Some(Program::new(Tools::Programs.program("ffmpeg")?).args(args.split(' ')))
 }
 
 #[test]
@@ -32,4 +34,10 @@ fn sampled() {
 fn with_every_command_timed() {
     let Some(report) = filter("command") else { return };
     assert!(report.rows.iter().all(|row| row.timed == row.count), "{:#}", report.json);
+}
+
+#[test]
+fn each_picture_is_a_frame() {
+    let Some(run) = ffmpeg().and_then(|ffmpeg| ffmpeg.mode("frame").profile()) else { return };
+    assert_eq!(run.report().frames, Some(FRAMES));
 }

@@ -9,6 +9,7 @@
 //! | `sleep:MS`, `until:MS` | all | waits so long, or until the program is so old |
 //! | `by:MS` | all | prints `late` if the program is older |
 //! | `exit`, `kill` | all | leaves with nothing destroyed, or by SIGKILL |
+//! | `abort` | Vulkan, CUDA, HIP | |
 //! | `pass`, `end` | Vulkan, OpenGL | brackets a pass; they take turns on two framebuffers |
 //! | `c:N`, `d:N` | Vulkan, OpenGL | draws N vertices; the two differ in their fragment shader |
 //! | `clear`, `flush`, `swap`, `upload-texels`, `read-pixels` | OpenGL | |

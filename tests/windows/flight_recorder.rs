@@ -79,3 +79,16 @@ fn a_lost_device_is_saved() {
     let counts = Vec::from_iter(saved(&subject, "lost-device").iter().map(|it| count(it, "a")));
     assert_eq!(counts, [3]);
 }
+
+#[test]
+fn a_stall_longer_than_what_is_kept_keeps_what_led_to_it() {
+    let Some(subject) = Subject::script(Api::Cuda, "b submit") else { return };
+    let (frames, stall) =
+        ("b submit sleep:20 ".repeat(15), "copy submit sleep:150 copy submit sleep:1500 ");
+    let script = format!("a {frames} {stall} copy submit sleep:200 b submit");
+    subject
+        .start("record -o @/trace --frame-marker b --keep-last 1s --slower-than 1s", &script)
+        .finish()
+        .expect_success();
+    assert!(saved(&subject, "slow-frame").iter().any(|report| count(report, "a") == 1));
+}

@@ -45,6 +45,7 @@ impl<'a> Word<'a> {
                 }
             }
             "exit" => process::exit(0),
+            "abort" => process::abort(),
             "kill" => _ = unsafe { libc::raise(libc::SIGKILL) },
             other => bail!("a script cannot {other}"),
         }

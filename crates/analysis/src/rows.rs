@@ -41,7 +41,8 @@ impl Timed {
             .waits
             .iter()
             .for_each(|waits| self.waits.get_or_insert_default().merge(waits, weight));
-        if total.is_below_resolution() && !series.shows_readings {
+        if total.is_below_resolution() && !series.shows_readings && series.histogram.weight() > 0.0
+        {
             self.histogram.add(total.value_ns() / series.stratum.count().max(1) as f64, weight);
             self.below_resolution += weight;
         } else {

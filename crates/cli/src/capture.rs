@@ -27,21 +27,15 @@ pub fn run(args: &CaptureArgs) -> Result<ExitCode> {
         Ok(ending) => ending,
         Err(status) => return Ok(status),
     };
-    let mut remarks = Remarks::default();
-    Follower::new(trace.path()).poll(
-        true,
-        || (),
-        |(), record| {
-            record.iter().for_each(|record| remarks.take(record));
-            Ok(())
-        },
-    )?;
+    let mut follower = Follower::new(trace.path());
+    follower.poll(true, || (), |(), _| Ok(()))?;
+    let remarks = follower.remarks;
     drop(trace);
     let warnings = remarks.warnings();
     warnings.iter().for_each(|warning| print::tell(warning));
     match (remarks.count(&Topic::Captures), args.tool) {
-        (0, _) if warnings.is_empty() => {
-            print::tell(&format!("nothing was captured: {}", why_not(args, &remarks)))
+        (0, _) if warnings.is_empty() || remarks.is_cut_short => {
+            print::tell(&format!("nothing was captured: {}", why_not(args, &settings, &remarks)))
         }
         (0, _) => {}
         (frames, Tool::Rgp) => print::tell(&format!("frames marked for RGP: {frames}")),
@@ -57,16 +51,19 @@ pub fn run(args: &CaptureArgs) -> Result<ExitCode> {
     Ok(child::end_like(ending.status))
 }
 
-fn why_not(args: &CaptureArgs, remarks: &Remarks) -> String {
+fn why_not(args: &CaptureArgs, settings: &Settings, remarks: &Remarks) -> String {
     match (&args.label, args.slower_than, remarks.count(&Topic::SkippedFrames)) {
-        (Some(label), ..) => format!(
+        (Some(label), ..) if remarks.has_work() => format!(
             "no label named {} opened in time; a last * stands for any text",
             shell_word(label)
         ),
         (_, Some(limit), frames @ 1..) => {
             format!("of {frames} frames, none that work followed was slower than {limit:?}")
         }
-        (.., frames) => why_no_frames(frames),
+        _ if !remarks.has_work() && args.tool == Tool::RenderDoc && args.program.api.is_empty() => {
+            "the program did no Vulkan work; for OpenGL, add --api gl".into()
+        }
+        _ => why_no_frames(remarks, settings),
     }
 }
 
@@ -115,13 +112,11 @@ fn captures(prefix: &Path) -> std::io::Result<Vec<PathBuf>> {
 
 /// RenderDoc would overwrite the captures of an earlier run.
 fn claim_prefix(given: Option<&Path>) -> Result<PathBuf> {
+    let in_folder =
+        |given: &Path| if given.is_dir() { given.join("capture") } else { given.into() };
     let fresh = (1..)
         .map(|number| if number == 1 { "capture".into() } else { format!("capture-{number}") });
-    for prefix in given
-        .map(|given| given.with_file_name(without_extension(given)))
-        .into_iter()
-        .chain(fresh.map(PathBuf::from))
-    {
+    for prefix in given.map(in_folder).into_iter().chain(fresh.map(PathBuf::from)) {
         let prefix = std::path::absolute(prefix)?;
         let cannot_write = || {
             format!("cannot write captures to {} (name a writable place with -o)", prefix.display())
@@ -135,11 +130,4 @@ fn claim_prefix(given: Option<&Path>) -> Result<PathBuf> {
         }
     }
     unreachable!("the names never run out")
-}
-
-/// RenderDoc drops its own extension from a prefix.
-fn without_extension(path: &Path) -> &std::ffi::OsStr {
-    let name =
-        if path.extension() == Some("rdc".as_ref()) { path.file_stem() } else { path.file_name() };
-    name.unwrap_or_default()
 }

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use gputime_analysis::intel::Converter;
 use gputime_analysis::{Error, Remarks, find_files};
 use gputime_trace::{ReadError, Reader};
@@ -44,6 +44,7 @@ fn intel_measure(args: &ExportArgs, options: &IntelOptions, out: &mut dyn Write)
     let layout = options.layout();
     let (mut remarks, mut header, mut lines) =
         (Remarks::default(), Some(layout.header.text()), Vec::new());
+    let mut frames = None::<(u64, u64)>;
     for path in find_files(&args.traces)? {
         let unreadable = |cause: ReadError| Error::Unreadable { path: path.clone(), cause };
         let mut reader =
@@ -70,18 +71,25 @@ fn intel_measure(args: &ExportArgs, options: &IntelOptions, out: &mut dyn Write)
                 lines.clear();
             }
         }
-        if !reader.integrity().ended || reader.integrity().damaged_at.is_some() {
-            print::tell(&format!(
-                "{} is cut short or damaged, so rows may be missing",
-                path.display()
-            ));
+        remarks.is_cut_short |=
+            !reader.integrity().ended || reader.integrity().damaged_at.is_some();
+        frames = frames
+            .into_iter()
+            .chain(converter.frames_seen)
+            .reduce(|(a, b), (c, d)| (a.min(c), b.max(d)));
+    }
+    match (header, frames) {
+        (None, _) => {}
+        (_, None) => bail!(
+            "the trace has no rows, as samples make none; record with --mode command, shader, pass, submit or frame"
+        ),
+        (_, Some((0, 0))) => bail!(
+            "the options leave no rows: all are in frame 0; for more frames, record with --frame-marker or --frame-cycle"
+        ),
+        (_, Some((first, last))) => {
+            bail!("the options leave no rows: the trace has them in frames {first} to {last}")
         }
     }
-    ensure!(
-        header.is_none(),
-        "the trace has no rows{}: samples make none; record with --mode command, shader, pass, submit or frame",
-        if options.start.or(options.count).is_some() { " in those frames" } else { "" }
-    );
     remarks.warnings().iter().for_each(|warning| print::tell(warning));
     Ok(())
 }

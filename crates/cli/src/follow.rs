@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use gputime_analysis::is_trace_file;
+use gputime_analysis::{Remarks, is_trace_file};
 use gputime_trace::{Reader, Record, file_header};
 use tempfile::TempDir;
 
@@ -32,11 +32,12 @@ struct Followed<T> {
 pub struct Follower<'a, T> {
     trace: &'a Path,
     files: BTreeMap<PathBuf, Followed<T>>,
+    pub remarks: Remarks,
 }
 
 impl<'a, T> Follower<'a, T> {
     pub fn new(trace: &'a Path) -> Self {
-        Self { trace, files: BTreeMap::new() }
+        Self { trace, files: BTreeMap::new(), remarks: Remarks::default() }
     }
 
     /// Gives `take` each new record, and then `None` for each file that is done with.
@@ -64,6 +65,7 @@ impl<'a, T> Follower<'a, T> {
         for (path, Followed { reader, file, last_heard, state }) in &mut self.files {
             let before = reader.position();
             while let Some(record) = reader.next_record()? {
+                self.remarks.take(&record);
                 take(state, Some(record))?;
             }
             if reader.position() > before {
@@ -75,6 +77,7 @@ impl<'a, T> Follower<'a, T> {
                 };
             }
             if is_last || reader.integrity().ended && last_heard.elapsed() > QUIET_AFTER_END {
+                self.remarks.is_cut_short |= !reader.integrity().ended;
                 take(state, None)?;
                 done.push(path.clone());
             }

@@ -7,6 +7,7 @@ use std::process::{Command, ExitCode};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
+use gputime_analysis::Remarks;
 use gputime_measure::capture::Control;
 use gputime_trace::settings;
 
@@ -19,6 +20,9 @@ use crate::print::{self, shell_word};
 pub const FAILED: u8 = 125;
 const CANNOT_RUN: u8 = 126;
 const NOT_FOUND: u8 = 127;
+
+pub const NO_FRAME_ENDED: &str =
+    "no frame ended; give --frame-marker the name of a label or kernel that ends one";
 
 pub struct Launch {
     command: Command,
@@ -57,6 +61,10 @@ impl Launch {
         Ok(Self { command, _control: open_control(settings)? })
     }
 
+    pub fn remove_variable(&mut self, name: &str) {
+        self.command.env_remove(name);
+    }
+
     /// If the program cannot be started it says why, and gives the status to exit with.
     pub fn run(self, once_started: impl FnOnce()) -> Result<Ending, ExitCode> {
         let program = shell_word(self.command.get_program());
@@ -71,10 +79,20 @@ impl Launch {
     }
 }
 
-/// Why nothing came of a window, in a program that ended this many frames outside it.
-pub fn why_no_frames(skipped_frames: u64) -> String {
-    match skipped_frames {
-        0 => "the program ended no frame (see --frame-marker), or did no GPU work (see `gputime doctor`)".into(),
-        frames => format!("no work was in the chosen frames, and the program ended after frame {}", frames - 1),
+/// Why nothing came of the chosen frames.
+pub fn why_no_frames(remarks: &Remarks, settings: &Settings) -> String {
+    let apis: Vec<_> = settings.apis().iter().map(|api| api.name()).collect();
+    match remarks.frames() {
+        _ if !remarks.has_work() => {
+            format!(
+                "the program gave no work to {}, or died within 0.1 s of its first (see `gputime doctor`)",
+                apis.join(", ")
+            )
+        }
+        _ if settings.control.is_some() && settings.start.is_none() => {
+            "no request in the FIFO was followed by work".into()
+        }
+        0 => NO_FRAME_ENDED.into(),
+        frames => format!("no work was in the chosen frames, of the {frames} that the program had"),
     }
 }

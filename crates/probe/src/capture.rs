@@ -30,12 +30,13 @@ impl Capture {
     }
 
     /// Ends a capture that `moment` is not a part of. Then, if one is due, `start` may begin it.
+    /// Returns whether the tool was called.
     fn follow(
         &self,
         session: &Session,
         moment: Moment,
         start: Option<&dyn Fn() -> Result<Running, &'static str>>,
-    ) {
+    ) -> bool {
         let (mut running, is_chosen) = (self.running.lock(), moment.phase == Phase::Captured);
         let is_stale = |running: &mut Running| match *running {
             Running::RenderDoc(_, _, frame) | Running::Refused(frame) => {
@@ -43,7 +44,10 @@ impl Capture {
             }
             Running::Nsight(_) => !is_chosen,
         };
-        match running.take_if(is_stale) {
+        let ended = running.take_if(is_stale);
+        let start = start.filter(|_| is_chosen && running.is_none());
+        let acts = ended.is_some() || start.is_some();
+        match ended {
             // SAFETY: it was started for this device, whose end would have ended it.
             Some(Running::RenderDoc(tool, device, _)) => match unsafe { tool.end(device) } {
                 true => session.notice(Topic::Captures, 1),
@@ -52,12 +56,13 @@ impl Capture {
             Some(Running::Nsight(profiler)) => drop(profiler.set_running(false)),
             Some(Running::Refused(_)) | None => {}
         }
-        if let Some(start) = start.filter(|_| is_chosen && running.is_none()) {
+        if let Some(start) = start {
             *running = Some(start().unwrap_or_else(|why| {
                 session.notice(Topic::NoCapture(why.into()), 1);
                 Running::Refused(moment.frame)
             }));
         }
+        acts
     }
 }
 
@@ -66,16 +71,19 @@ impl Session {
         self.capture.as_ref().filter(|capture| capture.tool == tool && self.is_ours())
     }
 
-    /// Before work of Vulkan's or OpenGL's that belongs to `moment`.
+    /// Before work of Vulkan's or OpenGL's that belongs to `moment`. This and the next return
+    /// whether they called RenderDoc.
     ///
     /// # Safety
     /// As for [`RenderDoc::start`], and [`Self::stop_renderdoc`] must come before the device goes.
-    pub unsafe fn follow_with_renderdoc(&self, moment: Moment, device: usize) {
+    pub unsafe fn follow_with_renderdoc(&self, moment: Moment, device: usize) -> bool {
         let start = || {
             let tool = RenderDoc::find().ok_or("RenderDoc is not loaded in the program")?;
+            // Other processes have the same prefix, and RenderDoc knows nothing of our frames.
+            let ending = format!("_pid{}_frame{}", std::process::id(), moment.frame);
             let path = env::var_os(settings::TOOL_OUTPUT)
-                .map(|path| CString::new(path.into_encoded_bytes()));
-            path.into_iter().flatten().for_each(|path| tool.set_path(&path));
+                .map(|prefix| [prefix.as_encoded_bytes(), ending.as_bytes()].concat());
+            path.and_then(|path| CString::new(path).ok()).inspect(|path| tool.set_path(path));
             // SAFETY: the caller's contract is the same.
             let is_running = unsafe { tool.start(device) };
             is_running
@@ -83,14 +91,14 @@ impl Session {
                 .ok_or("RenderDoc would not start; for OpenGL it needs a core or ES context")
         };
         self.capture_for(Tool::RenderDoc)
-            .inspect(|capture| capture.follow(self, moment, Some(&start)));
+            .is_some_and(|capture| capture.follow(self, moment, Some(&start)))
     }
 
     /// Ends a capture whose frame is over, or with `anyway` any.
-    pub fn stop_renderdoc(&self, anyway: bool) {
+    pub fn stop_renderdoc(&self, anyway: bool) -> bool {
         let moment =
             if anyway { Moment { frame: 0, phase: Phase::Off } } else { self.frames.now() };
-        self.capture_for(Tool::RenderDoc).inspect(|capture| capture.follow(self, moment, None));
+        self.capture_for(Tool::RenderDoc).is_some_and(|capture| capture.follow(self, moment, None))
     }
 
     /// Before work of CUDA's.
@@ -106,6 +114,6 @@ impl Session {
             profiler.map(Running::Nsight).ok_or("cuProfilerStart failed")
         };
         self.capture_for(Tool::Nsight)
-            .inspect(|capture| capture.follow(self, self.frames.now(), Some(&start)));
+            .map(|capture| capture.follow(self, self.frames.now(), Some(&start)));
     }
 }

@@ -60,7 +60,7 @@ struct State {
     control: Option<Control>,
     last_end: Option<Nanos>,
     usual_ns: Mean,
-    /// Of all APIs but Vulkan, whose queues have their own. With when it last read back.
+    /// Of all copies but those on Vulkan's queues, which have their own. With when it last read back.
     cycle: (Cycle, Nanos),
 }
 
@@ -357,7 +357,7 @@ impl Session {
         }
     }
 
-    /// Before a copy from the host, in any API but Vulkan.
+    /// Before a copy from the host that is not on a queue of Vulkan's.
     pub fn note_upload(&self) {
         let is_boundary = |(cycle, _): &mut (Cycle, Nanos)| {
             cycle.upload();

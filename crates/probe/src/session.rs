@@ -308,6 +308,10 @@ pub fn before_exit() {
     leave(Leaving::ForGood);
 }
 
+pub fn before_abort() {
+    leave(Leaving::Abruptly);
+}
+
 pub fn before_exec() {
     leave(Leaving::Perhaps);
 }

@@ -82,6 +82,7 @@ scenarios! {
     IgnoredInheritance => secondaries::ignored_inheritance(),
     Subpasses => passes::subpasses(),
     Suspended => passes::suspended(),
+    SuspendedThenMore => passes::suspended_then_more(),
     SuspendedOften => passes::suspended_often(),
     Multiview => passes::multiview(),
     Submit2 => submits::submit2(),

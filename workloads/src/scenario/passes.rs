@@ -72,6 +72,19 @@ pub fn suspended() -> Result<()> {
     painter.check_runs(&[1, 1, 1, 2])
 }
 
+/// A pass over two buffers, and a third after them.
+pub fn suspended_then_more() -> Result<()> {
+    let gpu = &Gpu::new(&[Feature::DYNAMIC_RENDERING])?;
+    let (painter, tally) = (Painter::new(gpu)?, Tally::new(gpu)?);
+    let (paint, after) = (painter.pipeline("paint", None, 0)?, tally.pipeline("after")?);
+    let part = |flags| {
+        gpu.record(ONE_TIME, |cmd| painter.rendering(cmd, flags, || painter.draw(cmd, paint, 0, 1)))
+    };
+    let last = gpu.record(ONE_TIME, |cmd| tally.step(cmd, after, 1))?;
+    gpu.run(&[part(RenderingFlags::SUSPENDING)?, part(RenderingFlags::RESUMING)?, last])?;
+    painter.check(&[2])
+}
+
 /// A pass over two one-time buffers, far more often than a budget can time.
 pub fn suspended_often() -> Result<()> {
     const SUBMISSIONS: u32 = 2000;

@@ -50,6 +50,8 @@ pub struct Converter {
     first_frame: Option<u64>,
     now: Nanos,
     pub mode: Option<Mode>,
+    /// The first and the last that had rows, wanted or not.
+    pub frames_seen: Option<(u64, u64)>,
 }
 
 impl Converter {
@@ -65,6 +67,7 @@ impl Converter {
             first_frame: None,
             now: Nanos(0),
             mode: None,
+            frames_seen: None,
         }
     }
 
@@ -93,6 +96,8 @@ impl Converter {
 
     fn add(&mut self, rows: Rows, out: &mut dyn Write) -> io::Result<()> {
         let Layout { header, interval, ref frames, skips_gl } = self.layout;
+        let (first, last) = self.frames_seen.unwrap_or((rows.frame, rows.frame));
+        self.frames_seen = Some((first.min(rows.frame), last.max(rows.frame)));
         let known = self
             .devices
             .get(&rows.queue)

@@ -10,7 +10,7 @@ use gputime_trace::Mode;
 pub const HELP: &str = "\
 OPTIONS are one mode and any of the rest, with commas between:
   draw, rt, shader, batch, frame  what starts a row [default: draw]
-  file=PATH                       overwritten [default: standard error]
+  file=PATH                       overwritten; - is standard output [default: standard error]
   start=FRAME, count=FRAMES       the frames to measure [default: all]
   control=FIFO                    measure what it asks for: N frames, -1 for no end, 0 to stop
   interval=N                      merge this many rows into one
@@ -71,6 +71,7 @@ impl IntelOptions {
                 .ok_or(format!("{name}= takes a path"))
         };
         let mode = MODES.iter().find(|(known, _)| *known == name).map(|&(_, mode)| mode);
+        let mode = mode.or(Mode::from_name(name).filter(|&mode| mode != Mode::Sample));
         match (name, value) {
             ("", None) => {}
             (_, None) if mode.is_some() => {

@@ -184,7 +184,7 @@ pub struct MeasureArgs {
     /// Save each shader under its id in this folder
     #[arg(long, value_name = "FOLDER")]
     pub dump_shaders: Option<PathBuf>,
-    /// As for INTEL_MEASURE, such as draw,start=15,count=23,file=out.csv
+    /// As for INTEL_MEASURE, such as draw,start=15,count=23,file=out.csv [default: $INTEL_MEASURE]
     #[arg(value_name = "OPTIONS")]
     pub options: Option<IntelOptions>,
     /// The program and its arguments

@@ -122,7 +122,12 @@ impl Probe {
             .map(|given| given.unwrap_or(trace.join(trace_dir::SHADERS)));
         let folder = folder.map(std::path::absolute).transpose()?;
         if let Some(folder) = &folder {
-            let remedy = || format!("cannot make {} for --dump-shaders", folder.display());
+            let remedy = || {
+                format!(
+                    "cannot make the folder {} for --dump-shaders (if that is the program, put -- before it)",
+                    folder.display()
+                )
+            };
             std::fs::create_dir_all(folder).with_context(remedy)?;
         }
         variables.set_or_unset(

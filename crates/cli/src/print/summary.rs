@@ -107,7 +107,9 @@ fn rows_and_legend(
         ),
         (
             any(|row| is_timed_as_pass(row) && !is_on_stream(row)),
-            if report.mode == "pass" {
+            if ["submit", "frame"].contains(&report.mode) {
+                "in pass: counted with its pass, which this mode does not time"
+            } else if report.mode == "pass" {
                 "in pass: a row of kind pass has their time"
             } else {
                 "in pass: this driver runs a pass's draws together, so the pass has their time"

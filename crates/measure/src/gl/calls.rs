@@ -43,6 +43,7 @@ entry_points! {
     get_integer = "glGetIntegerv" (name: u32, value: &mut u32);
     get_integer_64 = "glGetInteger64v" (name: u32, value: &mut u64);
     flush = "glFlush" ();
+    get_error = "glGetError" () -> u32;
     bind_buffer = "glBindBuffer" (target: u32, buffer: u32);
 
     new_queries = "glGenQueries" | "glGenQueriesEXT" (count: u32, names: *mut u32);

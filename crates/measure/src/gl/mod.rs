@@ -48,6 +48,16 @@ impl Driver {
         }
     }
 
+    /// For errors that another tool has left. The program's own go with them.
+    pub fn clear_errors(&self) {
+        /// A lost context reports that for ever.
+        const KINDS_OF_ERROR: usize = 8;
+        (0..KINDS_OF_ERROR)
+            .map(|_| self.calls.get_error())
+            .take_while(|&error| error != 0)
+            .for_each(drop);
+    }
+
     pub fn is_compiling_list(&self) -> bool {
         self.info.has_legacy && self.calls.integer(LIST_INDEX) != 0
     }

@@ -115,19 +115,18 @@ impl FlightRecorder {
         Ok(())
     }
 
-    /// The span counts back from the last work, so a hang keeps what led to it.
+    /// Only segments with work use up the span, so a hang or a stall keeps what led to it.
     fn drop_old(&mut self, file: &mut TraceFile) -> io::Result<()> {
-        let last_work = self
-            .closed
-            .iter()
-            .rfind(|one| one.has_work)
-            .map(|one| one.time.end)
-            .unwrap_or_default();
-        let newest = self.closed.back().map(|one| one.time.end);
-        let is_kept = |one: &Stretch| {
-            (last_work.since(self.span) < one.time.end && one.time.end <= last_work)
-                || Some(one.time.end) == newest
+        let start_of_last = |is_counted: fn(&&Stretch) -> bool| {
+            self.closed
+                .iter()
+                .filter(is_counted)
+                .nth_back(SEGMENTS_PER_SPAN as usize)
+                .map(|one| one.time.start)
         };
+        let (working, any) = (start_of_last(|one| one.has_work), start_of_last(|_| true));
+        let is_kept =
+            |one: &Stretch| Some(one.time.start) >= if one.has_work { working } else { any };
         let kept: Vec<_> = self.closed.iter().filter(|one| is_kept(one)).collect();
         if kept.len() == self.closed.len() {
             return Ok(());

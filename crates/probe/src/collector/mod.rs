@@ -50,6 +50,8 @@ pub enum Leaving {
     ForGood = 1,
     /// By `exec`, which may fail.
     Perhaps,
+    /// By `abort`, so the trace gets no end, and keeps its list of what was in flight.
+    Abruptly,
 }
 
 #[derive(Default)]
@@ -93,7 +95,9 @@ impl Collector {
             let flush = self.sleep();
             session.guard(|| session.let_time_pass());
             if self.is_awaited() {
-                session.begin_exit();
+                if self.leaving.load(SeqCst) != Leaving::Abruptly as u8 {
+                    session.begin_exit();
+                }
                 self.collect_all(session, None);
                 session.guard(|| self.write(session));
                 if self.leaving.load(SeqCst) == Leaving::Perhaps as u8 {
@@ -162,8 +166,12 @@ impl Collector {
         {
             self.ledger.lock().write_failed(batch, &error);
         }
-        let written =
-            flight::Written { now, has_work, ends_segment, is_last: session.is_exiting() };
+        let written = flight::Written {
+            now,
+            has_work,
+            ends_segment,
+            is_last: session.is_exiting() || self.is_awaited(),
+        };
         if let Some(Err(error)) =
             flight.as_mut().map(|flight| flight.after_write(file, written, occasion))
         {

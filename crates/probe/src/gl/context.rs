@@ -190,7 +190,9 @@ impl Context {
         let (session, (program, row)) = (self.session, self.subject(command));
         let moment = session.frames.now();
         // SAFETY: a capture of any device ends at the exit, or with its frame.
-        unsafe { session.follow_with_renderdoc(moment, 0) };
+        if self.legacy.allows_markers() && unsafe { session.follow_with_renderdoc(moment, 0) } {
+            self.timer.driver.clear_errors();
+        }
         let mut batch = self.batch.lock();
         batch.settle();
         if batch.room() == 0 || batch.moment() != moment {

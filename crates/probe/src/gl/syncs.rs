@@ -111,7 +111,9 @@ fn sync<R>(call: Caught<R>, kind: Hold) -> R {
         if kind == Partial(Copy) {
             session.note_readback();
         }
-        session.stop_renderdoc(false);
+        if context.legacy.allows_markers() && session.stop_renderdoc(false) {
+            context.timer.driver.clear_errors();
+        }
         finished.inspect(|&serial| context.queue.finish_after_any_wait(serial, start..end));
         session.add_host_time(call, start..end);
         result

@@ -35,6 +35,8 @@ static DEVICES: HandleMap<Arc<Device>> = HandleMap::new();
 /// Commands that we call by their core name, although the device may have only the extension.
 const ALIASES: &[(&CStr, &CStr)] = &[
     (c"vkBindBufferMemory2", c"vkBindBufferMemory2KHR"),
+    (c"vkCopyImageToMemory", c"vkCopyImageToMemoryEXT"),
+    (c"vkCopyMemoryToImage", c"vkCopyMemoryToImageEXT"),
     (c"vkCreateDescriptorUpdateTemplate", c"vkCreateDescriptorUpdateTemplateKHR"),
     (c"vkCreateRenderPass2", c"vkCreateRenderPass2KHR"),
     (c"vkDestroyDescriptorUpdateTemplate", c"vkDestroyDescriptorUpdateTemplateKHR"),

@@ -32,6 +32,8 @@ static DEVICES: PerSession<Mutex<Vec<Weak<Device>>>> = PerSession::new(Api::Vulk
 pub struct Frames {
     cycle: Cycle,
     has_submitted: bool,
+    /// Without uploads of its own, it follows the cycles of copies that the host makes.
+    has_uploaded: bool,
     /// Each submission's serial and copies.
     unfinished: VecDeque<(u64, Vec<Ends>)>,
     last_submitted: Nanos,
@@ -61,6 +63,7 @@ impl Frames {
         let copies: Vec<_> = buffers.iter().flat_map(|one| one.copies.iter().cloned()).collect();
         if copies.iter().any(Ends::is_upload) {
             self.cycle.upload();
+            self.has_uploaded = true;
         }
         self.unfinished.extend((!copies.is_empty()).then_some((serial, copies)));
         self.unfinished.drain(..self.unfinished.len().saturating_sub(MAX_UNFINISHED));
@@ -99,7 +102,9 @@ impl Frames {
     unsafe fn mark_for_rgp(&mut self, device: &Device, queue: &Queue, starts_frame: Option<bool>) {
         let (now, labels) =
             (device.session.frames.now(), RgpLabels(device.debug_utils.insert_queue_label));
-        let is_due = self.marked.is_none_or(|frame| starts_frame.unwrap_or(frame != now.frame));
+        let is_due = self.marked.is_none_or(|frame| {
+            starts_frame.filter(|_| self.has_uploaded).unwrap_or(frame != now.frame)
+        });
         // SAFETY: the caller's contract is the same, and we enabled the extension.
         unsafe {
             if now.phase == Phase::Captured && is_due {

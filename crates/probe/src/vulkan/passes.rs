@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use gputime_measure::sync::RwLock;
 use gputime_measure::vulkan::Placement;
+use gputime_trace::EventType;
 use rustc_hash::FxHashMap;
 use vulkanalia::vk::{self, Handle};
 
@@ -81,6 +82,10 @@ pub struct PassState {
     suspending: bool,
     /// Whether the pass has an opening marker. `None` if it began in another command buffer.
     opened: Option<bool>,
+    /// The last pass in it is to be resumed.
+    pub is_suspended: bool,
+    /// What the pass does if it holds no command. `None` if it is split.
+    emptily: Option<EventType>,
     pub any_begun: bool,
     /// It holds part of a pass that may go on in another command buffer.
     pub any_split: bool,
@@ -127,6 +132,9 @@ impl PassState {
     pub fn nest(&mut self, secondary: &Recording) {
         self.any_begun |= secondary.has_passes;
         self.any_split |= secondary.splits_passes;
+        if secondary.has_passes {
+            self.is_suspended = secondary.ends_suspended;
+        }
         if self.inside.is_none() {
             self.commands_in_passes += secondary.work.commands - secondary.timeable;
         }
@@ -174,6 +182,8 @@ impl Recorder {
         let subpass =
             Subpass { render_pass: info.render_pass, framebuffer: info.framebuffer, index: 0 };
         let name = self.device.render_passes.name(subpass);
+        self.pass.emptily =
+            Some(if info.clear_value_count > 0 { EventType::ColorClear } else { EventType::Other });
         self.begin_pass(name.as_deref(), info.render_area, false, info.framebuffer.as_raw());
         self.enter_pass(self.device.render_passes.view_mask(subpass), Some(subpass), false);
     }
@@ -200,7 +210,17 @@ impl Recorder {
                     .chain(others.into_iter().flatten())
             };
             // With no framebuffer, rows name the first attachment.
-            let target = attachments.map(|one| one.image_view.as_raw()).find(|&view| view != 0);
+            let target =
+                attachments.clone().map(|one| one.image_view.as_raw()).find(|&view| view != 0);
+            let cleared =
+                attachments.into_iter().position(|one| one.load_op == vk::AttachmentLoadOp::CLEAR);
+            self.pass.emptily = (!split).then_some(match cleared {
+                Some(index) if index < info.color_attachment_count as usize => {
+                    EventType::ColorClear
+                }
+                Some(_) => EventType::DepthClear,
+                None => EventType::Other,
+            });
             self.begin_pass(None, info.render_area, split, target.unwrap_or(0));
         }
         self.enter_pass(info.view_mask, None, info.flags.contains(vk::RenderingFlags::SUSPENDING));
@@ -209,6 +229,12 @@ impl Recorder {
     fn leave_pass(&mut self, forward: impl FnOnce()) {
         // If another command buffer began it, that followed the same policy.
         let opened = self.pass.opened.unwrap_or(self.passes_policy(true) != Passes::Untimed);
+        if let Some(kind) =
+            self.pass.emptily.take().filter(|_| self.tally.commands() == self.pass.commands_before)
+        {
+            self.note_empty_pass(kind);
+        }
+        self.pass.is_suspended = self.pass.suspending;
         self.before_pass_ends(opened && !self.pass.suspending);
         forward();
         self.pass.commands_in_passes += self.tally.commands() - self.pass.commands_before;

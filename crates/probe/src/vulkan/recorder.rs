@@ -198,6 +198,7 @@ impl Recorder {
             sampled_inside: self.sampled_inside,
             has_passes: self.pass.any_begun,
             splits_passes: self.pass.any_split,
+            ends_suspended: self.pass.is_suspended,
             work,
             markers: mem::take(&mut self.markers),
             obstacle: self.log.obstacle().map(Into::into),

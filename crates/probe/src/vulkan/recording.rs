@@ -38,6 +38,7 @@ pub struct Recording {
     pub sampled_inside: u64,
     pub has_passes: bool,
     pub splits_passes: bool,
+    pub ends_suspended: bool,
     pub log: Option<Log>,
     /// Why there is no log, if one was wanted.
     pub obstacle: Option<String>,

@@ -143,6 +143,21 @@ device_hooks! {
         (device.commands().map_memory2)(handle, info, data)
     }
 
+    vkCopyMemoryToImage | vkCopyMemoryToImageEXT(
+        device, handle: vk::Device, info: *const vk::CopyMemoryToImageInfo,
+    ) -> vk::Result {
+        device.session.note_upload();
+        (device.commands().copy_memory_to_image)(handle, info)
+    }
+
+    vkCopyImageToMemory | vkCopyImageToMemoryEXT(
+        device, handle: vk::Device, info: *const vk::CopyImageToMemoryInfo,
+    ) -> vk::Result {
+        let result = (device.commands().copy_image_to_memory)(handle, info);
+        device.session.note_readback();
+        result
+    }
+
     vkFreeMemory(device, handle: vk::Device, memory: vk::DeviceMemory, allocator: Allocator) {
         device.staging.memories.write().remove(&memory);
         device.session.time_host(Allocate, || (device.commands().free_memory)(handle, memory, allocator));

@@ -199,11 +199,10 @@ impl<B: Batch> Submit<'_, B> {
 
 /// For each buffer, whether a marker is to part it from the next. None may enter a suspended pass.
 fn parted(buffers: &[&Recording], has_seams: bool) -> Few<bool> {
-    let last =
-        buffers.iter().rposition(|one| one.work.commands > 0).filter(|_| has_seams).unwrap_or(0);
-    let is_parted = |(index, one): (usize, &&Recording)| {
-        index < last && one.work.commands > 0 && !one.splits_passes
-    };
+    let has_events = |one: &&Recording| one.work.commands > 0 || one.has_passes;
+    let last = buffers.iter().rposition(has_events).filter(|_| has_seams).unwrap_or(0);
+    let is_parted =
+        |(index, one): (usize, &&Recording)| index < last && has_events(one) && !one.ends_suspended;
     buffers.iter().enumerate().map(is_parted).collect()
 }
 

@@ -4,15 +4,18 @@ use std::ptr;
 use std::sync::Arc;
 
 use gputime_measure::vulkan::Placement;
+use gputime_trace::EventType;
 
 use super::command::Command;
 use super::recorder::{Recorder, Trailing};
 use super::{RawFn, events};
-use crate::catalog::Site;
+use crate::catalog::{Identity, Site};
 use crate::rows::{Entry, Event, Grain, RowLog, Rules, Start};
 use crate::sampler::Draw;
 use crate::tally::Shape;
 use crate::work::{Follows, Opening, Work};
+
+const EMPTY_PASS: &str = "(empty pass)";
 
 /// What an open part's markers are in the list of steps.
 #[derive(Clone, Copy)]
@@ -235,6 +238,20 @@ impl Recorder {
             rows.log.add(Entry::BeginPass { framebuffer, marker });
             rows.pass_marker = marker.filter(|_| is_whole_row);
         }
+    }
+
+    /// A pass with no command is an event itself, timed by its own markers.
+    pub fn note_empty_pass(&mut self, kind: EventType) {
+        let Some(Rows { log, .. }) = self.rows.as_deref_mut() else { return };
+        let program = self
+            .device
+            .session
+            .catalog
+            .shared_program((EMPTY_PASS.as_ptr().addr() as u64) << 1, || {
+                Identity::named(EMPTY_PASS)
+            });
+        let event = Event { kind, count: 0, program, in_pass: true };
+        log.join(&event, true).into_iter().for_each(|start| log.open(event, start, None));
     }
 
     /// Before the end of a pass. A row of the whole pass goes on to take in its stores.

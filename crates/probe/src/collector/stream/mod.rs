@@ -224,7 +224,7 @@ impl Streams {
                 if let Some(Bound { like, .. }) = at.counters.get(&counter) {
                     let Moment { frame, phase } = at.moment;
                     let mut given = Given { time, frame, phase, ..like.clone() };
-                    given.ticket = self.rows.add(session, &given, at.waits);
+                    given.ticket = self.rows.add(session, books, &given, at.waits);
                     self.give(session, books, &given, false);
                     self.rows.await_time(&given);
                     self.traced.expect(correlation, given);
@@ -292,7 +292,7 @@ impl Streams {
             phase,
             ticket: None,
         };
-        given.ticket = self.rows.add(session, &given, at.waits);
+        given.ticket = self.rows.add(session, books, &given, at.waits);
         self.give(session, books, at.last.insert(given), false);
         NS_PER_LOGGED_COMMAND
     }

@@ -30,7 +30,7 @@ enum State {
 
 struct Call {
     given: Given,
-    waits: u64,
+    batch: u64,
     state: State,
     span: Option<Range<Nanos>>,
     nodes: Vec<(&'static StreamSite, Range<Nanos>)>,
@@ -43,8 +43,9 @@ struct Stream {
     last_settled: u64,
     overtaken: Option<Nanos>,
     splitter: Splitter,
-    /// The open batch's serial, and the frame and waits that its commands have.
-    batch: Option<(u64, (u64, u64))>,
+    /// The last call's batch, with its frame and waits if more calls can join it.
+    latest: (u64, Option<(u64, u64)>),
+    written_batch: u64,
 }
 
 #[derive(Default)]
@@ -52,7 +53,13 @@ pub struct StreamRows(BTreeMap<QueueId, Stream>);
 
 impl StreamRows {
     /// Returns the call's ticket, if it is to have rows.
-    pub fn add(&mut self, session: &Session, given: &Given, waits: u64) -> Option<u64> {
+    pub fn add(
+        &mut self,
+        session: &Session,
+        books: &mut Books,
+        given: &Given,
+        waits: u64,
+    ) -> Option<u64> {
         let rules = session.rows_in(given.phase)?;
         let stream = self.0.entry(given.stream.id()).or_insert_with(|| Stream {
             calls: VecDeque::new(),
@@ -60,12 +67,18 @@ impl StreamRows {
             last_settled: 0,
             overtaken: None,
             splitter: Splitter::new(rules),
-            batch: None,
+            latest: (0, None),
+            written_batch: 0,
         });
+        let place = matches!(given.what, What::Command(_)).then_some((given.frame, waits));
+        if place.is_none() || place != stream.latest.1 {
+            books.rows.serials.batch += 1;
+            stream.latest = (books.rows.serials.batch, place);
+        }
         let state = if rules.on_host { State::Settled } else { State::Unmarked };
         stream.calls.push_back(Call {
             given: given.clone(),
-            waits,
+            batch: stream.latest.0,
             state,
             span: None,
             nodes: Vec::new(),
@@ -141,14 +154,11 @@ impl Stream {
     }
 
     fn write(&mut self, session: &Session, books: &mut Books, rules: Rules, call: Call) {
-        let Call { given, waits, span, mut nodes, .. } = call;
+        let Call { given, batch, span, mut nodes, .. } = call;
+        if std::mem::replace(&mut self.written_batch, batch) != batch {
+            self.splitter.close_row();
+        }
         let mut add = |stream: &mut Self, event: Event, span: Option<Range<Nanos>>| {
-            let serials = &mut books.rows.serials;
-            let (batch, _) = *stream.batch.get_or_insert_with(|| {
-                stream.splitter.close_row();
-                serials.batch += 1;
-                (serials.batch, (given.frame, waits))
-            });
             let start = stream.splitter.next(&event);
             let mut row = row_of(&event, start != Start::Row, (start != Start::Within).into());
             row.batch = batch;
@@ -178,12 +188,10 @@ impl Stream {
         };
         match &given.what {
             What::Command(site) => {
-                self.batch.take_if(|(_, place)| *place != (given.frame, waits));
                 add(self, Event { count: given.invocations, ..event_of(site) }, span);
                 nodes.into_iter().for_each(|(site, span)| add(self, event_of(site), Some(span)));
             }
             What::Graph(plan) => {
-                self.batch = None;
                 nodes.sort_by_key(|(_, span)| span.start);
                 let first = nodes
                     .first()
@@ -200,7 +208,6 @@ impl Stream {
                         .into_iter()
                         .for_each(|(site, span)| add(self, event_of(site), Some(span))),
                 }
-                self.batch = None;
             }
         }
     }
