@@ -52,17 +52,29 @@ fn nsight_compute_profiles_only_the_chosen_frame() {
     }
     let binaries = locate::built("gputime").zip(locate::built("gputime-workload"));
     let Some((gputime, workload)) = binaries else { return };
-    let script = ["a", "b b", "a"].map(|kernels| format!("upload {kernels} readback submit"));
-    let mut ncu = Command::new("ncu");
-    ncu.args(
-        "--profile-from-start off --target-processes all --metrics launch__grid_size".split(' '),
-    );
-    ncu.arg(gputime).args("capture --tool nsight --start 1 --".split(' '));
-    ncu.arg(workload).args(["cuda", "script"]).args(script.join(" ").split(' '));
-    let output = Running::start(&mut ncu).finish();
-    if output.stdout.contains("ERR_NVGPUCTRPERM") {
-        return skip_anywhere("this user may not read the GPU's counters").unwrap_or(());
+    let cycles = ["a", "b b", "a"].map(|kernels| format!("upload {kernels} readback submit"));
+    let cases = [
+        ("", cycles.join(" "), [0, 2]),
+        ("--frame-marker a", "b a b b a b a submit".into(), [1, 2]),
+    ];
+    // It stands between the program and our hooks in the first way, and not in the second.
+    for lookup in ["dlsym", "proc-address"] {
+        for (options, script, expected) in &cases {
+            let mut ncu = Command::new("ncu");
+            ncu.args("--profile-from-start off --metrics launch__grid_size".split(' '));
+            ncu.arg(&gputime)
+                .args(format!("capture --tool nsight --start 1 {options} --").split_whitespace());
+            ncu.arg(&workload).args(["cuda", "--lookup", lookup, "script"]).args(script.split(' '));
+            let output = Running::start(&mut ncu).finish();
+            if output.stdout.contains("ERR_NVGPUCTRPERM") {
+                return skip_anywhere("this user may not read the GPU's counters").unwrap_or(());
+            }
+            let profiled = |name| output.stdout.matches(&format!("Profiling \"{name}\"")).count();
+            assert_eq!(
+                ["a", "b"].map(profiled),
+                *expected,
+                "by {lookup} with {options:?}: {output}"
+            );
+        }
     }
-    let profiled = |name| output.stdout.matches(&format!("Profiling \"{name}\"")).count();
-    assert_eq!(["a", "b"].map(profiled), [0, 2], "{output}");
 }

@@ -1,12 +1,15 @@
 //! The calls that start and stop each vendor's tool.
 
 use std::ffi::{CStr, c_void};
-use std::{mem, ptr};
+use std::{mem, ptr, thread};
 
 use renderdoc_sys::{RENDERDOC_API_1_1_2, eRENDERDOC_API_Version_1_1_2, pRENDERDOC_GetAPI};
 use vulkanalia::vk::{self, DispatchableHandle};
 
 use crate::stream::{Error, Lookup, Status};
+
+/// CUDA's status for a system call that failed.
+const OPERATING_SYSTEM: Error = Error(304);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tool {
@@ -121,24 +124,42 @@ impl RenderDoc {
 
 /// `cuProfilerStart` and `cuProfilerStop`, which act on the current context.
 #[derive(Clone, Copy)]
-pub struct CudaProfiler([unsafe extern "C" fn() -> Status; 2]);
+pub struct CudaProfiler {
+    start: unsafe extern "C" fn() -> Status,
+    stop: unsafe extern "C" fn() -> Status,
+    get_context: unsafe extern "C" fn(&mut usize) -> Status,
+    set_context: unsafe extern "C" fn(usize) -> Status,
+}
 
 impl CudaProfiler {
     /// # Safety
     /// `lookup` must give the functions of a libcuda that stays loaded.
+    #[expect(clippy::missing_transmute_annotations, reason = "the fields give the types")]
     pub unsafe fn load(lookup: Lookup) -> Option<Self> {
-        let found = [lookup("cuProfilerStop")?, lookup("cuProfilerStart")?];
-        // SAFETY: both have this type.
-        Some(Self(found.map(|at| unsafe {
-            mem::transmute::<ptr::NonNull<c_void>, unsafe extern "C" fn() -> Status>(at)
-        })))
+        // SAFETY: these are the functions' types.
+        unsafe {
+            Some(Self {
+                start: mem::transmute(lookup("cuProfilerStart")?),
+                stop: mem::transmute(lookup("cuProfilerStop")?),
+                get_context: mem::transmute(lookup("cuCtxGetCurrent")?),
+                set_context: mem::transmute(lookup("cuCtxSetCurrent")?),
+            })
+        }
     }
 
+    /// The call is made by another thread. Nsight Compute wraps the functions that a program links
+    /// to or gets from `dlsym`, and ignores whatever their thread calls from inside one.
     pub fn set_running(self, is_running: bool) -> Result<(), Error> {
-        // SAFETY: neither takes an argument, and with no context they only fail.
-        match unsafe { self.0[usize::from(is_running)]() } {
-            0 => Ok(()),
-            status => Err(Error(status)),
-        }
+        let check = |status| if status == 0 { Ok(()) } else { Err(Error(status)) };
+        let mut context = 0;
+        // SAFETY: it only writes the context.
+        check(unsafe { (self.get_context)(&mut context) })?;
+        // SAFETY: the context is current to this thread, which waits. With none, the call fails.
+        let call = move || unsafe {
+            check((self.set_context)(context))?;
+            check(if is_running { (self.start)() } else { (self.stop)() })
+        };
+        let caller = thread::Builder::new().spawn(call).ok();
+        caller.and_then(|caller| caller.join().ok()).unwrap_or(Err(OPERATING_SYSTEM))
     }
 }

@@ -176,6 +176,7 @@ unsafe fn adopt(
         command::NAMES.map(|name| find(&CString::new(name).unwrap_or_default()).unwrap_or(absent));
 
     capabilities.times_draws |= options::test_assumes("immediate-draws");
+    capabilities.times_draws &= !options::test_assumes("deferred-draws");
     capabilities.reads_without_waiting |= options::test_assumes("host-readout");
     capabilities.reads_without_waiting &= !options::test_assumes("copied-readout");
     let gpu = Arc::new(Gpu { handle, commands, capabilities });
