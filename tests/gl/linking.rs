@@ -66,6 +66,17 @@ fn libegl_is_opened_and_closed_many_times() {
 }
 
 #[test]
+fn a_vulkan_drivers_own_context_is_left_alone() {
+    for (options, is_recorded) in [(&[][..], true), (&["-rdynamic"], false)] {
+        let folder = TempDir::new().unwrap();
+        let Some(path) = scenario::build(LOADED, &folder, options) else { return };
+        let program = Stack::usual().run(Program::new(path).args(["once"]));
+        let Some(profile) = program.and_then(|program| program.profile()) else { return };
+        assert_eq!(profile.trace.exists(), is_recorded, "{}", profile.output);
+    }
+}
+
+#[test]
 fn what_is_absent_stays_null() {
     let folder = TempDir::new().unwrap();
     let Some(path) = scenario::build(LOADED, &folder, &[]) else { return };

@@ -73,13 +73,24 @@ static void reloaded(void) {
         Dl_info old;
         int was_found = dladdr(dlsym(egl, "eglQueryString"), &old);
         CHECK(was_found && !dlclose(egl));
+        printf("%s\n", dladdr(old.dli_saddr, &(Dl_info){0}) ? "still loaded" : "unloaded");
         // If it was unloaded, it must come back elsewhere, so that a pointer kept from it is wrong.
         mmap(old.dli_fbase, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     }
 }
 
+// With the function below exported, the program passes for a Vulkan driver.
+static void once(void) {
+    void *egl = dlopen("libEGL.so.1", RTLD_NOW);
+    CHECK(egl);
+    draw_once(egl);
+}
+
+void vk_icdGetInstanceProcAddr(void) {}
+
 int main(int count, char **words) {
     SCENARIO(absent);
     SCENARIO(reloaded);
+    SCENARIO(once);
     return 2;
 }

@@ -15,7 +15,9 @@ use rustc_hash::FxHashMap;
 use super::context::Context;
 use super::programs::Share;
 use super::{LIBRARY, RUNTIME, Runtime, quick, runtime};
+use crate::os::elf;
 use crate::os::hook::{Caught, catching, hook_table};
+use crate::os::interpose::Loaded;
 use crate::preload::hook_lookup;
 use crate::stream::thread::Inside;
 
@@ -43,6 +45,8 @@ struct Used {
     current_display: CurrentDisplay,
     /// The name of its bound program, while it is not current.
     program: u32,
+    /// Not pinned: NVIDIA's driver works in a forked child only if the parent has unloaded it.
+    _library: Loaded,
 }
 
 impl Drop for Known {
@@ -80,7 +84,7 @@ impl Current {
 
     /// Ends the batch and reads what has finished, if the context can still be called.
     fn wind_down(&mut self) {
-        // SAFETY: the function takes nothing, and its library is pinned.
+        // SAFETY: the function takes nothing, and its library is held.
         let is_alive = !self.is_terminated
             && self.used.as_ref().is_some_and(|used| unsafe { (used.current_display)() } != 0);
         if let Some(context) = self.context().filter(|_| is_alive) {
@@ -230,7 +234,7 @@ fn bind(
     Some(Current { key, known, used: Some(used), is_terminated: false })
 }
 
-/// For a context that has become current for the first time.
+/// For a context that has become current for the first time. A Vulkan driver's own is left alone.
 fn adopt(
     runtime: &Runtime,
     function: usize,
@@ -238,13 +242,17 @@ fn adopt(
     known: &Known,
 ) -> Option<Box<Used>> {
     type GetProcAddress = unsafe extern "C" fn(*const c_char) -> Option<NonNull<c_void>>;
-    let library = LIBRARY.pin_at(function)?;
+    // NVIDIA's makes one when it has no display, to reach the rest of the driver.
+    if elf::caller_exports(c"vk_icdGetInstanceProcAddr") {
+        return None;
+    }
+    let library = LIBRARY.hold_at(function)?;
     let [get, current_display] = match platform {
         Egl => ["eglGetProcAddress", "eglGetCurrentDisplay"],
         Glx => ["glXGetProcAddressARB", "glXGetCurrentDisplay"],
     }
     .map(|name| library.original(name));
-    // SAFETY: the library is pinned, those are the functions' types, and the context is current.
+    // SAFETY: the library is held, those are the functions' types, and the context is current.
     let (driver, current_display) = unsafe {
         let get = transmute::<NonNull<c_void>, GetProcAddress>(get?);
         let lookup = |name: &str| LIBRARY.bare(get(CString::new(name).ok()?.as_ptr())?);
@@ -254,5 +262,5 @@ fn adopt(
     runtime.session.finish_before_current_exit_handlers();
     let index = runtime.contexts.used.fetch_add(1, Relaxed);
     let context = Context::new(runtime, driver, known.share.clone(), index);
-    Some(Box::new(Used { context, current_display, program: 0 }))
+    Some(Box::new(Used { context, current_display, program: 0, _library: library }))
 }

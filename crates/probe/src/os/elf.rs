@@ -46,6 +46,28 @@ pub fn each_object(mut visit: impl FnMut(&Object) -> ControlFlow<()>) {
     unsafe { libc::dl_iterate_phdr(Some(call), (&raw mut visit).cast()) };
 }
 
+/// Whether the object that called the probe exports a function of this name.
+pub fn caller_exports(name: &CStr) -> bool {
+    let (mut stack, mut ours, mut exports) = ([ptr::null_mut(); 32], 0..0, false);
+    // SAFETY: that is the array's length.
+    unsafe { libc::backtrace(stack.as_mut_ptr(), stack.len() as c_int) };
+    let visit_holder = |address, visit: &mut dyn FnMut(&Object)| {
+        each_object(|object| {
+            if object.holds(address) {
+                visit(object);
+            }
+            ControlFlow::Continue(())
+        });
+    };
+    visit_holder(caller_exports as *const () as usize, &mut |probe| ours = probe.span());
+    // A sanitizer's `backtrace` puts a frame of its own first.
+    let mut from_ours = stack.iter().map(|at| at.addr()).skip_while(|at| !ours.contains(at));
+    if let Some(caller) = from_ours.find(|at| !ours.contains(at)) {
+        visit_holder(caller, &mut |it| exports = it.exports().any(|export| export.name == name));
+    }
+    exports
+}
+
 impl Object<'_> {
     /// How many objects the process has ever loaded.
     pub fn loads(&self) -> u64 {

@@ -147,23 +147,31 @@ impl Library {
 
     /// As [`Self::pin`], for the copy that holds an address.
     pub fn pin_at(&'static self, address: usize) -> Option<Loaded> {
+        self.open(&self.path_at(address)?, libc::RTLD_NOLOAD | libc::RTLD_NODELETE)
+    }
+
+    /// The copy that holds an address, which stays loaded only while the result lives.
+    pub fn hold_at(&'static self, address: usize) -> Option<Loaded> {
+        self.open(&self.path_at(address)?, libc::RTLD_NOLOAD)
+    }
+
+    fn path_at(&self, address: usize) -> Option<CString> {
         let mut path = None;
         each_object(|object| {
             path = (object.holds(address) && self.is(object)).then(|| object.path().to_owned());
             if path.is_some() { Break(()) } else { Continue(()) }
         });
-        self.open(&path?, libc::RTLD_NOLOAD)
+        path
     }
 
     /// Loads a copy for good.
     pub fn load(&'static self, path: &CStr) -> Option<Loaded> {
-        self.open(path, 0)
+        self.open(path, libc::RTLD_NODELETE)
     }
 
     fn open(&'static self, path: &CStr, flags: i32) -> Option<Loaded> {
         // SAFETY: the path is a string, and names a library that is made to be loaded.
-        let handle =
-            unsafe { libc::dlopen(path.as_ptr(), flags | libc::RTLD_LAZY | libc::RTLD_NODELETE) };
+        let handle = unsafe { libc::dlopen(path.as_ptr(), flags | libc::RTLD_LAZY) };
         Some(Loaded { library: self, handle: found(handle)? })
     }
 }
@@ -182,11 +190,21 @@ pub struct Loaded {
     handle: NonNull<c_void>,
 }
 
+// SAFETY: any thread may use a library's handle.
+unsafe impl Send for Loaded {}
+
+impl Drop for Loaded {
+    fn drop(&mut self) {
+        // SAFETY: the handle is open, and is not used again.
+        unsafe { libc::dlclose(self.handle.as_ptr()) };
+    }
+}
+
 impl Loaded {
     /// The library's own function, never a hook.
     pub fn original(&self, name: &str) -> Option<NonNull<c_void>> {
         let name = CString::new(name).ok()?;
-        // SAFETY: the handle is never closed.
+        // SAFETY: the handle is open.
         let address = found(unsafe { libc::dlsym(self.handle.as_ptr(), name.as_ptr()) })?;
         self.library.bare(address)
     }
