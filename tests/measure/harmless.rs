@@ -24,7 +24,7 @@ scenarios! {
     simultaneous: 40,
     secondaries: 80,
     secondaries_in_passes: 82,
-    subpasses: 62,
+    subpasses: 72,
     suspended: 72,
     multiview: 82,
     submit2: 40,
