@@ -85,7 +85,7 @@ impl Code {
             let symbol = name.symbol.as_ref().unwrap_or(&name.whole);
             let kernel = ShaderSummary {
                 stage: Stage::Compute.name(),
-                id: ShaderId::of(&[symbol.as_bytes()]).to_string(),
+                id: ShaderId::of_kernel(symbol).to_string(),
                 name: Some(name.whole.clone()),
                 entry_point: None,
             };

@@ -53,10 +53,7 @@ fn intel_measure(args: &ExportArgs, options: &IntelOptions, out: &mut dyn Write)
         while !is_done {
             let record = reader.next_record().map_err(|error| unreadable(error.into()))?;
             is_done = record.is_none();
-            match record.inspect(|record| remarks.take(record)) {
-                Some(record) => converter.take(record, &mut lines)?,
-                None => converter.finish(&mut lines)?,
-            }
+            converter.take(record.inspect(|record| remarks.take(record)), &mut lines)?;
             if let Some((wanted, found)) = options.mode.zip(converter.mode) {
                 ensure!(
                     wanted == found,

@@ -131,10 +131,7 @@ fn write_rows(
             is_last,
             || Converter::new(layout.clone()),
             |converter, record| {
-                match record {
-                    Some(record) => converter.take(record, &mut lines)?,
-                    None => converter.finish(&mut lines)?,
-                }
+                converter.take(record, &mut lines)?;
                 any |= !lines.is_empty();
                 // Whole lines, as the program may share the stream.
                 out.write_all(&lines)?;

@@ -109,7 +109,7 @@ impl Session {
         let start = || {
             // SAFETY: the caller's contract is the same.
             let profiler = unsafe { CudaProfiler::load(lookup) };
-            let profiler = profiler.filter(|profiler| profiler.set_running(true).is_ok());
+            let profiler = Some(profiler).filter(|profiler| profiler.set_running(true).is_ok());
             self.notice(Topic::Captures, profiler.is_some().into());
             profiler.map(Running::Nsight).ok_or("cuProfilerStart failed")
         };

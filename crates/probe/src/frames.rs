@@ -200,15 +200,23 @@ impl Frames {
         self.marker.is_none() && self.cycles != Cycles::Always
     }
 
+    /// Whether presents or acquires end frames.
+    fn are_displayed(&self) -> bool {
+        self.follow_the_display() && !self.has_boundaries.load(Relaxed)
+    }
+
+    /// Whether the end of a label of this name ends a frame.
+    pub fn is_marker(&self, name: &[u8]) -> bool {
+        self.marker.as_ref().is_some_and(|marker| marker.matches(name))
+    }
+
     pub fn note_swapchain(&self) {
         self.has_swapchain.store(true, Relaxed);
     }
 
     /// A frame's number as rows have it.
     pub fn row_frame(&self, frame: u64) -> u64 {
-        let counts = self.follow_the_display()
-            && !self.ends_at_acquires
-            && !self.has_boundaries.load(Relaxed);
+        let counts = self.are_displayed() && !self.ends_at_acquires;
         Some(self.acquires.load(Relaxed))
             .filter(|&acquires| counts && acquires > 0)
             .unwrap_or(frame)
@@ -344,7 +352,7 @@ impl Session {
     }
 
     fn end_display_frame(&self, ends: bool) {
-        if ends && self.frames.follow_the_display() && !self.frames.has_boundaries.load(Relaxed) {
+        if ends && self.frames.are_displayed() {
             self.end_frame();
         }
     }

@@ -158,11 +158,15 @@ impl Session {
         self.rows.filter(|_| phase == Phase::Whole)
     }
 
+    pub fn times_everything_in(&self, phase: Phase) -> bool {
+        self.rows_in(phase).is_some_and(|rules| !rules.on_host)
+    }
+
     /// What commands of this phase are drawn against, where `own` is their rate as a sample.
     pub fn rate<'a>(&'a self, phase: Phase, own: &'a Rate) -> &'a Rate {
         match phase {
             Phase::Sampled => own,
-            _ => self.sampler.fixed_rate(self.rows_in(phase).is_some_and(|rules| !rules.on_host)),
+            _ => self.sampler.fixed_rate(self.times_everything_in(phase)),
         }
     }
 

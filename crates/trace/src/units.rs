@@ -84,6 +84,11 @@ impl ShaderId {
     pub fn of(parts: &[&[u8]]) -> Self {
         Self(crc32fast::hash(&parts.concat()).max(1))
     }
+
+    /// A kernel's code is not seen, so it goes by its symbol.
+    pub fn of_kernel(symbol: &str) -> Self {
+        Self::of(&[symbol.as_bytes()])
+    }
 }
 
 impl fmt::Display for ShaderId {

@@ -15,6 +15,10 @@ const TRACE: &str = "run.gputime";
 /// In place of a mode: every command is to be timed, in frames that never come. It leaves no trace.
 pub const WAITING: &str = "command --start 1000000000";
 
+pub fn leaves_trace(mode: Option<&str>) -> bool {
+    mode.is_some_and(|mode| mode != WAITING)
+}
+
 /// What goes before a program's own words. The trace is left in its working folder.
 pub fn words(gputime: &Path, mode: &str) -> Vec<OsString> {
     let options =

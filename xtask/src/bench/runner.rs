@@ -107,9 +107,8 @@ impl Runner<'_> {
         let line = stdout.lines().rfind(|line| line.starts_with('{'));
         let figures = serde_json::from_str(line.context("the workload printed no figures")?)?;
 
-        let report = mode.filter(|&mode| mode != recording::WAITING);
-        let report = report
-            .map(|_| recording::report(&gputime, folder.path()))
+        let report = recording::leaves_trace(mode)
+            .then(|| recording::report(&gputime, folder.path()))
             .transpose()?
             .map(|report| report.json);
         Ok(Run { figures, process_ns, report })

@@ -39,7 +39,7 @@ impl Shaders {
         if let Some(name) =
             program.name.as_ref().filter(|_| api.has_streams() && event == EventType::Compute)
         {
-            ids.0[COMPUTE] = ShaderId::of(&[name.as_bytes()]);
+            ids.0[COMPUTE] = ShaderId::of_kernel(name);
         }
         // Of several ray generation shaders, the first.
         for shader in program.shaders.iter().rev() {

@@ -71,8 +71,9 @@ impl Converter {
         }
     }
 
-    /// Writes the rows that the record completes.
-    pub fn take(&mut self, record: Record, out: &mut dyn Write) -> io::Result<()> {
+    /// Writes the rows that the record completes. `None` is the end of the file.
+    pub fn take(&mut self, record: Option<Record>, out: &mut dyn Write) -> io::Result<()> {
+        let Some(record) = record else { return self.finish(out) };
         match record {
             Record::Device(device) => drop(self.apis.insert(device.id, device.api)),
             Record::Queue(queue) => drop(self.devices.insert(queue.id, queue.device)),
@@ -88,7 +89,7 @@ impl Converter {
     }
 
     /// Writes the rows that more parts could still have joined.
-    pub fn finish(&mut self, out: &mut dyn Write) -> io::Result<()> {
+    fn finish(&mut self, out: &mut dyn Write) -> io::Result<()> {
         let header = self.layout.header;
         self.lanes.values_mut().try_for_each(|lane| lane.close(header, None, out))?;
         self.write_frames(true, out)

@@ -15,13 +15,14 @@ use super::{Variables, current};
 
 pub const MANIFESTS: &str = "vulkan/implicit_layer.d";
 pub const MANIFEST: &str = "gputime.json";
+pub const DEFAULT_DATA_DIRS: &str = "/usr/local/share:/usr/share";
 
 /// Holds the hash of the one probe to load, so that nested runs of different builds load one.
 const ENABLE: &str = "GPUTIME_LAYER";
 
 /// Activates the layer that was unpacked in `dir`.
 pub fn activate(dir: &Path, variables: &mut Variables) -> Result<()> {
-    let data_dirs = current("XDG_DATA_DIRS").unwrap_or("/usr/local/share:/usr/share".into());
+    let data_dirs = current("XDG_DATA_DIRS").unwrap_or(DEFAULT_DATA_DIRS.into());
     variables.set(ENABLE, PROBE_HASH);
     variables.set("XDG_DATA_DIRS", put_first(dir, &data_dirs)?);
     // Where it is set, newer loaders search this in place of the standard folders.

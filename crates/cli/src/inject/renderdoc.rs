@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use gputime_trace::Api;
 use serde_json::Value;
 
-use super::layer::MANIFESTS;
+use super::layer::{DEFAULT_DATA_DIRS, MANIFESTS};
 use super::{Variables, current};
 
 const DEFAULT_CONFIG_DIRS: &str = "/etc/xdg";
@@ -31,10 +31,7 @@ pub fn activate(probe: &Path, apis: &[Api], variables: &mut Variables) -> Result
 
 /// From its manifest, where the Vulkan loader looks for that.
 fn find_library() -> Option<PathBuf> {
-    let lists = [
-        ("XDG_CONFIG_DIRS", DEFAULT_CONFIG_DIRS),
-        ("XDG_DATA_DIRS", "/usr/local/share:/usr/share"),
-    ];
+    let lists = [("XDG_CONFIG_DIRS", DEFAULT_CONFIG_DIRS), ("XDG_DATA_DIRS", DEFAULT_DATA_DIRS)];
     let listed = lists.map(|(name, default)| current(name).unwrap_or(default.into()));
     let roots = [dirs::config_dir(), Some("/etc".into()), dirs::data_dir()].into_iter().flatten();
     let roots = roots.chain(listed.iter().flat_map(env::split_paths));

@@ -36,8 +36,12 @@ pub fn overhead(report: &Report, sheet: &mut Sheet) {
     sheet.entry("Overhead", &format!("{spent} (budget {budget}%{excuse}){whole}"));
 }
 
+pub fn is_by_submission(report: &Report) -> bool {
+    ["submit", "frame"].contains(&report.mode)
+}
+
 fn has_no_command_times(report: &Report) -> bool {
-    ["submit", "frame"].contains(&report.mode) && report.rows.iter().all(|row| row.timed == 0)
+    is_by_submission(report) && report.rows.iter().all(|row| row.timed == 0)
 }
 
 pub fn caveats(report: &Report, query: &Query, sheet: &mut Sheet) {

@@ -107,7 +107,7 @@ fn rows_and_legend(
         ),
         (
             any(|row| is_timed_as_pass(row) && !is_on_stream(row)),
-            if ["submit", "frame"].contains(&report.mode) {
+            if notes::is_by_submission(report) {
                 "in pass: counted with its pass, which this mode does not time"
             } else if report.mode == "pass" {
                 "in pass: a row of kind pass has their time"

@@ -10,5 +10,5 @@ mod window;
 
 pub use control::{Control, Request};
 pub use cycle::Cycle;
-pub use tools::{CudaProfiler, RenderDoc, RgpLabels, Tool};
+pub use tools::{CudaProfiler, PROFILER_ENTRY_POINTS, RenderDoc, RgpLabels, Tool};
 pub use window::{Happening, Length, Name, Trigger, Window};

@@ -6,7 +6,7 @@ use std::{mem, ptr, thread};
 use renderdoc_sys::{RENDERDOC_API_1_1_2, eRENDERDOC_API_Version_1_1_2, pRENDERDOC_GetAPI};
 use vulkanalia::vk::{self, DispatchableHandle};
 
-use crate::stream::{Error, Lookup, Status};
+use crate::stream::{Context, Error, Lookup, entry_points};
 
 /// CUDA's status for a system call that failed.
 const OPERATING_SYSTEM: Error = Error(304);
@@ -122,44 +122,36 @@ impl RenderDoc {
     }
 }
 
+entry_points!(ProfilerCalls, PROFILER_ENTRY_POINTS {
+    start = "cuProfilerStart" ();
+    stop = "cuProfilerStop" ();
+    context = "cuCtxGetCurrent" (context: &mut Context);
+    set_context = "cuCtxSetCurrent" (context: Context);
+});
+
 /// `cuProfilerStart` and `cuProfilerStop`, which act on the current context.
-#[derive(Clone, Copy)]
-pub struct CudaProfiler {
-    start: unsafe extern "C" fn() -> Status,
-    stop: unsafe extern "C" fn() -> Status,
-    get_context: unsafe extern "C" fn(&mut usize) -> Status,
-    set_context: unsafe extern "C" fn(usize) -> Status,
-}
+pub struct CudaProfiler(ProfilerCalls);
 
 impl CudaProfiler {
     /// # Safety
     /// `lookup` must give the functions of a libcuda that stays loaded.
-    #[expect(clippy::missing_transmute_annotations, reason = "the fields give the types")]
-    pub unsafe fn load(lookup: Lookup) -> Option<Self> {
-        // SAFETY: these are the functions' types.
-        unsafe {
-            Some(Self {
-                start: mem::transmute(lookup("cuProfilerStart")?),
-                stop: mem::transmute(lookup("cuProfilerStop")?),
-                get_context: mem::transmute(lookup("cuCtxGetCurrent")?),
-                set_context: mem::transmute(lookup("cuCtxSetCurrent")?),
-            })
-        }
+    pub unsafe fn load(lookup: Lookup) -> Self {
+        // SAFETY: the caller's contract is the same.
+        Self(unsafe { ProfilerCalls::load(lookup, 0) })
     }
 
     /// The call is made by another thread. Nsight Compute wraps the functions that a program links
     /// to or gets from `dlsym`, and ignores whatever their thread calls from inside one.
-    pub fn set_running(self, is_running: bool) -> Result<(), Error> {
-        let check = |status| if status == 0 { Ok(()) } else { Err(Error(status)) };
-        let mut context = 0;
-        // SAFETY: it only writes the context.
-        check(unsafe { (self.get_context)(&mut context) })?;
-        // SAFETY: the context is current to this thread, which waits. With none, the call fails.
-        let call = move || unsafe {
-            check((self.set_context)(context))?;
-            check(if is_running { (self.start)() } else { (self.stop)() })
+    pub fn set_running(&self, is_running: bool) -> Result<(), Error> {
+        let (calls, mut context) = (&self.0, Context::default());
+        calls.context(&mut context)?;
+        let call = || {
+            calls.set_context(context)?;
+            if is_running { calls.start() } else { calls.stop() }
         };
-        let caller = thread::Builder::new().spawn(call).ok();
-        caller.and_then(|caller| caller.join().ok()).unwrap_or(Err(OPERATING_SYSTEM))
+        thread::scope(|scope| {
+            let caller = thread::Builder::new().spawn_scoped(scope, call).ok();
+            caller.and_then(|caller| caller.join().ok()).unwrap_or(Err(OPERATING_SYSTEM))
+        })
     }
 }

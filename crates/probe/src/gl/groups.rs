@@ -39,11 +39,7 @@ impl Groups {
         }
         self.depth -= 1;
         self.shared = self.shared.min(self.depth);
-        self.session
-            .frames
-            .marker
-            .as_ref()
-            .is_some_and(|marker| marker.matches(&self.texts[self.depth]))
+        self.session.frames.is_marker(&self.texts[self.depth])
     }
 
     pub fn is_up_to_date(&self) -> bool {

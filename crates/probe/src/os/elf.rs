@@ -48,24 +48,28 @@ pub fn each_object(mut visit: impl FnMut(&Object) -> ControlFlow<()>) {
 
 /// Whether the object that called the probe exports a function of this name.
 pub fn caller_exports(name: &CStr) -> bool {
-    let (mut stack, mut ours, mut exports) = ([ptr::null_mut(); 32], 0..0, false);
+    let (mut stack, ours) = ([ptr::null_mut(); 32], own_span());
     // SAFETY: that is the array's length.
     unsafe { libc::backtrace(stack.as_mut_ptr(), stack.len() as c_int) };
-    let visit_holder = |address, visit: &mut dyn FnMut(&Object)| {
-        each_object(|object| {
-            if object.holds(address) {
-                visit(object);
-            }
-            ControlFlow::Continue(())
-        });
-    };
-    visit_holder(caller_exports as *const () as usize, &mut |probe| ours = probe.span());
     // A sanitizer's `backtrace` puts a frame of its own first.
     let mut from_ours = stack.iter().map(|at| at.addr()).skip_while(|at| !ours.contains(at));
-    if let Some(caller) = from_ours.find(|at| !ours.contains(at)) {
-        visit_holder(caller, &mut |it| exports = it.exports().any(|export| export.name == name));
-    }
-    exports
+    let exports = |caller| with_holder(caller, |it| it.exports().any(|export| export.name == name));
+    from_ours.find(|at| !ours.contains(at)).and_then(exports) == Some(true)
+}
+
+/// The addresses of the probe itself.
+pub fn own_span() -> Range<usize> {
+    with_holder(own_span as *const () as usize, |probe| probe.span()).unwrap_or_default()
+}
+
+/// Visits the object that holds an address.
+pub fn with_holder<R>(address: usize, visit: impl Fn(&Object) -> R) -> Option<R> {
+    let mut result = None;
+    each_object(|object| {
+        result = object.holds(address).then(|| visit(object));
+        if result.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    });
+    result
 }
 
 impl Object<'_> {

@@ -11,7 +11,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 use rustc_hash::FxHashMap;
 
-use super::elf::{Object, each_object};
+use super::elf::{Object, each_object, own_span, with_holder};
 use super::hook::Hook;
 
 /// The libraries that offer one API.
@@ -55,13 +55,7 @@ impl Library {
 
     /// Hooks each copy that is loaded and not yet hooked. Call it within [`with_loader_idle`].
     pub fn attach(&self) -> Result<(), Miss> {
-        let (mut others, mut ours) = (Vec::new(), 0..0);
-        each_object(|object| {
-            if object.holds(loads as *const () as usize) {
-                ours = object.span();
-            }
-            Continue(())
-        });
+        let (mut others, ours) = (Vec::new(), own_span());
         let is_hooked = |object: &Object| object.exports().any(|it| ours.contains(&it.address));
         let (mut any_hooked, mut any_new) = (false, false);
         each_object(|object| {
@@ -156,12 +150,7 @@ impl Library {
     }
 
     fn path_at(&self, address: usize) -> Option<CString> {
-        let mut path = None;
-        each_object(|object| {
-            path = (object.holds(address) && self.is(object)).then(|| object.path().to_owned());
-            if path.is_some() { Break(()) } else { Continue(()) }
-        });
-        path
+        with_holder(address, |object| self.is(object).then(|| object.path().to_owned()))?
     }
 
     /// Loads a copy for good.

@@ -15,7 +15,6 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 use super::context::Context;
 use super::recorder::{self, Handles};
 use crate::catalog::{Identity, Program, Site};
-use crate::options::FrameMarker;
 use crate::sampler::Mean;
 use crate::session::Session;
 
@@ -159,7 +158,6 @@ pub struct Sites {
     session: &'static Session,
     api: Api,
     known: Mutex<Known>,
-    frame_marker: Option<FrameMarker>,
 }
 
 pub fn name_of(route: Route) -> &'static str {
@@ -177,7 +175,7 @@ pub const FILL: &str = "fill";
 
 impl Sites {
     pub fn new(session: &'static Session, api: Api) -> Self {
-        Self { session, api, known: Mutex::default(), frame_marker: FrameMarker::get() }
+        Self { session, api, known: Mutex::default() }
     }
 
     /// A new kernel is loaded into the current context.
@@ -242,7 +240,12 @@ impl Sites {
             name_hash,
             is_collective: is_kernel && COLLECTIVES.iter().any(|part| text().contains(part)),
             ends_frame: is_kernel
-                && self.frame_marker.as_ref().is_some_and(|marker| marker.matches_kernel(name)),
+                && self
+                    .session
+                    .frames
+                    .marker
+                    .as_ref()
+                    .is_some_and(|marker| marker.matches_kernel(name)),
         }
     }
 

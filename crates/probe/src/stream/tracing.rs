@@ -150,7 +150,7 @@ pub fn start_if_due(runtime: &Runtime, phase: Phase) {
     // It slows launches even once it is stopped, so a sampled run does without.
     if runtime.api == Api::Cuda
         && session.sampler.is_exhaustive()
-        && session.rows_in(phase).is_some_and(|rules| !rules.on_host)
+        && session.times_everything_in(phase)
     {
         runtime.tracing.call_once(|| start(session));
     }

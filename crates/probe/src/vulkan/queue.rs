@@ -170,7 +170,7 @@ impl Queues {
 
 impl Device {
     fn note_label_ended(&self, name: &[u8]) {
-        if self.session.frames.marker.as_ref().is_some_and(|marker| marker.matches(name)) {
+        if self.session.frames.is_marker(name) {
             self.session.end_frame();
             self.session.stop_renderdoc(false);
         }

@@ -86,7 +86,7 @@ impl<B: Batch> Submit<'_, B> {
         let probability = match phase {
             _ if !markable => None,
             Phase::Sampled => session.sampler.draw(&class.span),
-            _ => rules.filter(|rules| !rules.on_host).map(|_| 1.0),
+            _ => session.times_everything_in(phase).then_some(1.0),
         };
         let want = match phase {
             Phase::Sampled if probability.is_some() => Want::Sample(Passes::WithSubmission),

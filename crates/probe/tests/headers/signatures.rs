@@ -33,6 +33,7 @@ fn check_signatures(headers: &str, is_theirs: fn(&str) -> bool, undeclared: &[&s
     let tables = [
         stream::SHARED_ENTRY_POINTS,
         cuda::ENTRY_POINTS,
+        gputime_measure::capture::PROFILER_ENTRY_POINTS,
         cuda::cupti::ENTRY_POINTS,
         hip::ENTRY_POINTS,
         opencl::ENTRY_POINTS,

@@ -116,7 +116,7 @@ impl<'a> Session<'a> {
         if self.variant.inner_peer().is_some() && peer_kernels == 0 {
             return Err(worker.process.explain(anyhow!("the peer saw no kernels")));
         }
-        let report = self.variant.mode().filter(|&mode| mode != recording::WAITING).map(|_| {
+        let report = recording::leaves_trace(self.variant.mode()).then(|| {
             let report = recording::report(&self.bench.gputime, &self.folder)?;
             ensure!(report.rows.iter().any(|row| row.timed > 0), "gputime timed nothing");
             Ok(report)

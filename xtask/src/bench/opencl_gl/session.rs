@@ -45,10 +45,6 @@ impl Variant {
         }
     }
 
-    fn has_trace(self) -> bool {
-        matches!(self, Self::Sample | Self::Command)
-    }
-
     fn time_one_in(self) -> u32 {
         match self {
             Self::OwnEach => 1,
@@ -166,7 +162,7 @@ impl<'a> Session<'a> {
     /// Leaves all that went before out of the outcome's time and effort.
     pub fn end_warm_up(&mut self) {
         self.worker.worked_ns = 0.0;
-        if self.variant.has_trace() {
+        if recording::leaves_trace(self.variant.mode()) {
             thread::sleep(TRACE_DELAY);
             // If there is no report, `finish` says why.
             let report = recording::report(&self.bench.gputime, &self.folder);
@@ -178,7 +174,7 @@ impl<'a> Session<'a> {
         let worker = &mut self.worker;
         let account = serde_json::from_str(&worker.ask("finish", worker.patience)?)?;
         worker.process.expect_success(worker.patience).context("at exit")?;
-        let report = self.variant.has_trace().then(|| {
+        let report = recording::leaves_trace(self.variant.mode()).then(|| {
             let report = recording::report(&self.bench.gputime, &self.folder)?;
             expect_counts(&report, &account)?;
             Ok(report)
