@@ -42,10 +42,10 @@ static const struct {
 };
 enum { METRICS = sizeof metrics / sizeof *metrics };
 
-// Both are sets of bits. This is also the host object.
-typedef struct { unsigned metrics, groups; } Config;
+// The first two are sets of bits. This is also the host object.
+typedef struct { unsigned metrics, groups, knows_device; } Config;
 typedef struct { double sum[METRICS], weight[METRICS]; } Range;
-typedef struct { size_t room, count; Range ranges[]; } Image;
+typedef struct { size_t room, count, is_from_gpu; Range ranges[]; } Image;
 
 static struct {
     Config config;
@@ -127,9 +127,11 @@ HOST(EvaluateToGpuValues) {
     const Image *image = (const Image *)p->pCounterDataImage;
     if (p->rangeIndex >= image->count) return CUPTI_ERROR_INVALID_PARAMETER;
     const Range *range = &image->ranges[p->rangeIndex];
+    // The real one gives no value until it has seen an image of a pass.
+    unsigned knows_device = ((Config *)p->pHostObject)->knows_device |= image->is_from_gpu;
     for (size_t at = 0; at < p->numMetrics; at++) {
         int m = find(p->ppMetricNames[at]);
-        p->pMetricValues[at] = range->sum[m] / range->weight[m];
+        p->pMetricValues[at] = knows_device ? range->sum[m] / range->weight[m] : __builtin_nan("");
     }
     return 0;
 }
@@ -177,6 +179,7 @@ RANGE(Stop) {
 // Adds a byte for each range to a file, for the tests.
 RANGE(DecodeData) {
     now.image->count = now.count < room() ? now.count : room();
+    now.image->is_from_gpu = 1;
     p->numOfRangeDropped = now.count - now.image->count;
     char path[4096];
     snprintf(path, sizeof path, "%s/ranges", getenv("GPUTIME_TEST_TRUTH"));

@@ -1,5 +1,7 @@
 //! Some metrics, as CUPTI divides them among passes.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use super::Image;
 use super::calls::{Names, call};
 use super::chip::Host;
@@ -12,6 +14,7 @@ pub struct Config {
     pub(super) metrics: Names,
     pub(super) image: Vec<u8>,
     host: Mutex<Host>,
+    knows_device: AtomicBool,
 }
 
 impl Config {
@@ -26,7 +29,17 @@ impl Config {
         call!(WriteConfig, host, size, config)?;
         let passes = call!(PassCount, size, config)?.passes.max(1);
         let names = names.iter().map(|&name| name.into()).collect();
-        Ok(Self { names, passes, metrics, image, host: Mutex::new(own) })
+        let (host, knows_device) = (Mutex::new(own), AtomicBool::new(false));
+        Ok(Self { names, passes, metrics, image, host, knows_device })
+    }
+
+    /// CUPTI finds no values in a tally until it has evaluated an image that the GPU filled.
+    pub(super) fn learn_device(&self, pass: &Image) -> Result<()> {
+        if !self.knows_device.load(Ordering::Relaxed) && pass.ranges()? > 0 {
+            self.values(pass, 0, &self.metrics)?;
+            self.knows_device.store(true, Ordering::Relaxed);
+        }
+        Ok(())
     }
 
     /// One of its metrics for a range, if the range's pass collects it.

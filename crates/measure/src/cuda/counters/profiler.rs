@@ -99,6 +99,7 @@ impl Profiler {
         if std::mem::take(&mut self.is_running) {
             call!(Stop, profiler: self.object)?;
             call!(Decode, profiler: self.object)?;
+            self.config.learn_device(&self.image)?;
         }
         Ok(())
     }
