@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use crate::merge::Partial;
 use crate::scan::Scan;
 use crate::settle::settle;
-use crate::{Damage, Query, Report};
+use crate::{Damage, Dimension, Query, Report};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -33,6 +33,11 @@ pub enum Error {
     )]
     EmptyWindow { duration_ns: u64 },
     #[error(
+        "no process has a rank; start them with torchrun, mpirun or srun, or set RANK for each, or \
+         use --by process"
+    )]
+    NoRanks,
+    #[error(
         "no GPU work was recorded in those frames; --by frame without --frames lists those that \
          have some. CUDA and HIP programs have frames only if recorded with --frame-marker"
     )]
@@ -42,7 +47,7 @@ pub enum Error {
 /// Reports on traces, each a folder or one of its files.
 pub fn analyse(traces: &[impl AsRef<Path>], query: &Query) -> Result<Report, Error> {
     let files = find_files(traces)?;
-    let first_started = if query.seconds.is_some() { first_start(&files)? } else { 0 };
+    let first_started = window_start(&files, query)?;
     let read = |path: &PathBuf| at(path, read_file(path, query, first_started));
     let threads = std::thread::available_parallelism().map_or(1, usize::from).min(files.len());
     let pool = (threads > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(threads).build());
@@ -67,6 +72,9 @@ pub fn analyse(traces: &[impl AsRef<Path>], query: &Query) -> Result<Report, Err
             None => Error::EmptyFrames,
         });
     }
+    if query.has(Dimension::Rank) && report.ranks.is_none() {
+        return Err(Error::NoRanks);
+    }
     Ok(report)
 }
 
@@ -75,7 +83,7 @@ pub fn is_trace_file(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == FILE_EXTENSION) && path.is_file()
 }
 
-fn at<T>(path: &Path, result: Result<T, impl Into<ReadError>>) -> Result<T, Error> {
+pub(crate) fn at<T>(path: &Path, result: Result<T, impl Into<ReadError>>) -> Result<T, Error> {
     result.map_err(|cause| Error::Unreadable { path: path.to_owned(), cause: cause.into() })
 }
 
@@ -99,7 +107,11 @@ pub fn find_files(traces: &[impl AsRef<Path>]) -> Result<Vec<PathBuf>, Error> {
     Ok(files.into_values().collect())
 }
 
-fn first_start(files: &[PathBuf]) -> Result<u64, Error> {
+/// The time on the wall clock from which the query's seconds count, or 0 if it has none.
+pub fn window_start(files: &[PathBuf], query: &Query) -> Result<u64, Error> {
+    if query.seconds.is_none() {
+        return Ok(0);
+    }
     let first_record = |path| Ok::<_, ReadError>(Reader::new(File::open(path)?)?.next_record()?);
     let mut first = u64::MAX;
     for path in files {
@@ -112,9 +124,10 @@ fn first_start(files: &[PathBuf]) -> Result<u64, Error> {
 
 fn read_file(path: &Path, query: &Query, first_started: u64) -> Result<Partial, ReadError> {
     let mut reader = Reader::new(File::open(path)?)?;
-    let scan = Scan::read(&mut reader, query, first_started)?;
+    let mut scan = Scan::new(query, first_started);
+    scan.read_on(&mut reader)?;
     let integrity = reader.integrity();
-    let mut partial = settle(scan, integrity.ended);
+    let mut partial = settle(&mut scan, integrity.ended);
     let damage = |offset| Damage { file: path.display().to_string(), offset };
     partial.report.damaged.extend(integrity.damaged_at.map(damage));
     Ok(partial)

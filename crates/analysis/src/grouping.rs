@@ -168,7 +168,7 @@ impl Grouping<'_> {
     }
 
     /// Absent for a series that is in no row.
-    fn group(&self, role: Role) -> Option<Group> {
+    pub fn group(&self, role: Role) -> Option<Group> {
         let Scan { query, catalog, .. } = self.scan;
         let (queue, place, site, pass) = match role {
             Role::Commands { queue, place, site, .. } => {
@@ -193,6 +193,7 @@ impl Grouping<'_> {
         };
         let device = catalog.device_of(queue);
         (place.selected || renamed_to_match()?).then(|| Group {
+            rank: self.scan.rank().filter(|_| query.has(Dimension::Rank)),
             host: query.has(Dimension::Process).then(|| self.process.host.clone()),
             process: query.has(Dimension::Process).then_some(self.process.pid),
             frame: None,

@@ -12,6 +12,7 @@ use crate::estimate::Total;
 use crate::frames::SLOW_FRAMES_KEPT;
 use crate::gpu::Gpu;
 use crate::hints::{describe_loss, describe_notice, describe_short_commands};
+use crate::ranks::Ranks;
 use crate::report::whole_ns;
 use crate::rows::RowSums;
 use crate::scan::{add, cover, length};
@@ -43,6 +44,7 @@ pub struct Partial {
     /// Only its lists are filled in.
     pub report: Report,
     pub rows: FxHashMap<Group, RowSums>,
+    pub ranks: Ranks,
     pub modes: BTreeSet<Mode>,
     pub unended: bool,
     pub work: u64,
@@ -84,6 +86,7 @@ impl Partial {
         }
         other.gpus.into_iter().for_each(|gpu| self.add_gpu(gpu));
         other.run.into_iter().for_each(|run| cover(&mut self.run, run));
+        self.ranks.merge(other.ranks);
         self.modes.extend(other.modes);
         self.unended |= other.unended;
         add(&mut self.work, other.work);
@@ -152,6 +155,7 @@ impl Partial {
         report.host_calls.sort_by_key(|calls| Reverse(calls.total_ns));
         report.hints.sort_by_key(|hint| hint.engine);
         report.hints.dedup();
+        report.ranks = self.ranks.finish();
 
         let busy = self.busy.estimate();
         report.busy_ns = busy.map(|busy| whole_ns(busy.total_ns));

@@ -21,6 +21,8 @@ pub enum Dimension {
     Frame,
     Queue,
     Process,
+    /// In a job of several processes.
+    Rank,
 }
 
 impl Dimension {
@@ -33,6 +35,7 @@ impl Dimension {
         Self::Frame,
         Self::Queue,
         Self::Process,
+        Self::Rank,
         Self::Shader,
     ];
 
@@ -47,6 +50,7 @@ impl Dimension {
             Self::Frame => "frame",
             Self::Queue => "queue",
             Self::Process => "process",
+            Self::Rank => "rank",
         }
     }
 }

@@ -79,8 +79,8 @@ sparse! {
         /// The same for direct commands on streams, and those of them that are small transfers.
         untimed_commands: u64,
         untimed_small_transfers: u64,
-/// Those of them that a software driver of OpenGL cannot time, as they are too short.
-untimed_short_commands: u64,
+        /// Those of them that a software driver of OpenGL cannot time, as they are too short.
+        untimed_short_commands: u64,
         /// Busy time that is in no row's share: gaps, barriers and commands with no time.
         unattributed_ns: Option<u64>,
         /// Run-alone times, over the time of the passes and submissions that hold them.
@@ -96,12 +96,15 @@ untimed_short_commands: u64,
         damaged: Vec<Damage>,
         in_flight: Vec<InFlight>,
         hints: Vec<Hint>,
+        /// For `--by rank`.
+        ranks: Option<Vec<RankSummary>>,
         rows: Vec<Row>,
     }
 
     /// What tells one row from another. Only the dimensions asked for are present.
     #[derive(Eq, Hash, PartialOrd, Ord)]
     Group {
+        rank: Option<u32>,
         host: Option<String>,
         process: Option<u32>,
         frame: Option<u64>,
@@ -266,12 +269,45 @@ untimed_short_commands: u64,
         pid: u32,
         command: String,
         host: String,
+        rank: Option<u32>,
         /// Its file has an end record.
         ended: bool,
         commands: u64,
         frames: u64,
         budget_pct: f64,
         overhead_pct: Option<f64>,
+    }
+
+    RankSummary {
+        rank: u32,
+        host: String,
+        /// The time of all but its collectives.
+        work_ns: Option<u64>,
+        work_ns_low: Option<u64>,
+        work_ns_high: Option<u64>,
+        /// Most of this is spent waiting for other ranks.
+        collective_ns: Option<u64>,
+        /// Present if the others wait for it.
+        straggler: Option<Straggler>,
+    }
+
+    Straggler {
+        /// `gpu` if its work takes longer; `late` if only its collectives show that it comes last.
+        cause: &'static str,
+        /// Beside the median rank: its extra work, or how much less it waits.
+        excess_ns: u64,
+        /// Those that make up the extra work, the largest part first.
+        kernels: Vec<SlowKernel>,
+    }
+
+    SlowKernel {
+        name: String,
+        symbol: Option<String>,
+        count: u64,
+        total_ns: u64,
+        /// The medians over ranks.
+        typical_count: u64,
+        typical_ns: u64,
     }
 
     /// One GPU, over all the processes that used it.

@@ -10,6 +10,7 @@ use crate::grouping::Grouping;
 use crate::hints::label_hint;
 use crate::merge::Partial;
 use crate::names::uuid_text;
+use crate::ranks::Ranks;
 use crate::report::{decimal, whole_ns};
 use crate::scan::{Container, Role, Scan, add, cover};
 use crate::shares::{QueueBusy, Shares};
@@ -23,39 +24,54 @@ struct Settler<'a> {
     shares: Shares,
 }
 
-/// `ended` says whether the file has its end record.
-pub fn settle(mut scan: Scan, ended: bool) -> Partial {
-    let mut partial = Partial { unended: !ended, work: scan.work, ..Partial::default() };
-    partial.draws = scan.draws;
-    partial.losses = std::mem::take(&mut scan.losses);
-    partial.notices = scan.notices.clone();
-    let by_frame = scan.by_frame.take();
-    if let Some(process) = &scan.process {
+/// What is worked out for each series of a scan.
+pub struct Estimates {
+    pub contexts: Vec<Context>,
+    pub totals: Vec<Total>,
+    shares: Shares,
+}
+
+impl Estimates {
+    pub fn of(scan: &Scan) -> Self {
         let series = &scan.tally.series.values;
         let totals = |contexts: &[Context]| -> Vec<_> {
             series.iter().zip(contexts).map(|(one, context)| context.total(&one.stratum)).collect()
         };
-        let mut contexts = Context::all(&scan);
-        let shares = Shares::divide(&scan, &totals(&contexts));
+        let mut contexts = Context::all(scan);
+        let shares = Shares::divide(scan, &totals(&contexts));
         for (index, context) in contexts.iter_mut().enumerate() {
             let count = series[index].stratum.count().max(1) as f64;
             context.hidden_ns = shares.hidden_ns[index] / count;
             context.suspected_ns = shares.suspected_ns[index] / count;
         }
+        Self { totals: totals(&contexts), contexts, shares }
+    }
+}
+
+/// `ended` says whether the file has its end record. Unless its rows are by frame, the scan can
+/// go on and be settled again.
+pub fn settle(scan: &mut Scan, ended: bool) -> Partial {
+    let (by_frame, scan) = (scan.by_frame.take(), &*scan);
+    let mut partial = Partial { unended: !ended, work: scan.work, ..Partial::default() };
+    partial.draws = scan.draws;
+    partial.losses = scan.losses.clone();
+    partial.notices = scan.notices.clone();
+    if let Some(process) = &scan.process {
+        let Estimates { contexts, totals, shares } = Estimates::of(scan);
         let short = scan.tally.series.iter().zip(&contexts).filter(|((role, _), context)| {
             context.is_unresolved && matches!(role, Role::Direct { .. })
         });
         short.for_each(|((_, series), _)| add(&mut partial.short_commands, series.stratum.count()));
-        let (contexts, totals) = (&contexts, totals(&contexts));
-        let elapsed_ns = &shares.elapsed_ns;
-        partial.rows =
-            Grouping { scan: &scan, process, contexts, totals: &totals, elapsed_ns }.rows(by_frame);
-        let settler = Settler { scan: &scan, process, totals, shares };
+        let (contexts, elapsed_ns) = (&contexts, &shares.elapsed_ns);
+        let grouping = Grouping { scan, process, contexts, totals: &totals, elapsed_ns };
+        partial.ranks = Ranks::of(&grouping);
+        partial.rows = grouping.rows(by_frame);
+        let settler = Settler { scan, process, totals, shares };
         settler.add_queues(&mut partial);
         settler.add_frames_and_host_calls(&mut partial);
         settler.add_process(&mut partial, ended);
     }
-    partial.report.in_flight = scan.in_flight;
+    partial.report.in_flight = scan.in_flight.clone();
     partial
 }
 
@@ -184,6 +200,7 @@ impl Settler<'_> {
             pid: self.process.pid,
             command: self.process.command.join(" "),
             host: self.process.host.clone(),
+            rank: self.scan.rank(),
             ended,
             commands,
             frames: self.scan.frames.count,

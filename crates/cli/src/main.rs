@@ -13,6 +13,7 @@ mod follow;
 mod inject;
 mod launch;
 mod measure;
+mod output;
 mod print;
 mod record;
 mod report;

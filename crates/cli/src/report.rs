@@ -30,16 +30,9 @@ pub fn run(args: &ReportArgs, out: &mut dyn Write) -> Result<()> {
 }
 
 fn query(args: &ReportArgs) -> Result<Query> {
-    let seconds = args.from.unwrap_or(0.0)..args.to.unwrap_or(f64::INFINITY);
-    ensure!(!seconds.is_empty(), "the window is empty: --to must be later than --from");
     let is_csv = args.format == ReportFormat::Csv;
     ensure!(!(args.bindings && is_csv), "CSV has no bindings; use --format json");
-    let mut query = Query {
-        by: Vec::new(),
-        filter: args.filter.clone(),
-        seconds: args.from.or(args.to).map(|_| seconds),
-        frames: args.frames.clone(),
-    };
+    let mut query = Query { by: Vec::new(), filter: args.filter.clone(), ..args.window.query()? };
     for &dimension in if args.by.is_empty() { Query::default().by } else { args.by.clone() }.iter()
     {
         if !query.has(dimension) {

@@ -11,7 +11,8 @@ use std::{env, process, ptr, thread};
 
 use gputime_measure::sync::Mutex;
 use gputime_trace::{
-    HostCall, HostTime, LossCause, Mode, Nanos, Process, Thread, Topic, Variant, settings,
+    HostCall, HostTime, LossCause, Mode, Nanos, Origin, Process, Thread, Topic, Variant, rank_in,
+    settings,
 };
 use rustc_hash::FxHashSet;
 
@@ -93,6 +94,8 @@ impl Session {
     fn start() -> &'static Self {
         let directory = env::var_os(settings::TRACE).map(PathBuf::from);
         let process = describe_process();
+        let (started, started_boot_ns) = (Instant::now(), os::since_boot_ns());
+        let origin = Origin { started_boot_ns, rank: rank_in(|name| env::var(name).ok()) };
 
         let session: &'static Self = Box::leak(Box::new(Self {
             sampler: Sampler::new(process.mode, process.budget_pct),
@@ -106,9 +109,10 @@ impl Session {
             capture: options::tool().map(Capture::new),
 
             pid: process.pid,
-            started: Instant::now(),
+            started,
             next_id: AtomicU32::new(0),
-            collector: directory.and_then(|directory| Collector::new(&directory, process).ok()),
+            collector: directory
+                .and_then(|directory| Collector::new(&directory, process, origin).ok()),
             exiting: AtomicBool::new(false),
         }));
         let Some(collector) = &session.collector else { return session };

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::named::named;
 use crate::units::*;
-use crate::{Bindings, Executables, Rows, SiteCounters};
+use crate::{Bindings, Executables, Origin, Rows, SiteCounters};
 
 /// One fact from the probe. A segment opens with [`Record::Process`] and defines every id before
 /// using it. An id that lasts for the file may be defined again, and the newest definition holds.
@@ -49,6 +49,7 @@ pub enum Record {
     DroppedBefore(Nanos),
     Bindings(Bindings),
     Counters(SiteCounters),
+    Origin(Origin),
 }
 
 named! {

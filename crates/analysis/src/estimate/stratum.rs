@@ -117,6 +117,12 @@ impl Stratum {
         &self.pool
     }
 
+    /// What makes the random samples' weights add up to the commands that they stand for.
+    pub fn weight_scale(&self) -> f64 {
+        let rest = self.count.saturating_sub(self.pool.certain).max(self.random);
+        if self.random == 0 { 1.0 } else { rest as f64 / self.pool.weight }
+    }
+
     pub fn observe(&mut self, sample: Observation, draw: Draw) {
         let Observation { duration_ns: y, probability: p, uncertainty_ns, .. } = sample;
         self.pool.add(sample);

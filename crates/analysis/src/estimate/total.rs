@@ -100,6 +100,11 @@ impl Total {
         self.unclamped_ns().max(0.0) + self.hidden_ns
     }
 
+    /// Its part in the value of a sum of totals, where one below zero offsets the others.
+    pub fn part_ns(&self) -> f64 {
+        if self.hidden_ns > 0.0 { self.value_ns() } else { self.unclamped_ns() }
+    }
+
     /// What to multiply the extrapolated time by, to bring the total within `limit_ns`.
     pub fn factor_to_fit(&self, limit_ns: f64) -> f64 {
         let room_ns = (limit_ns - self.observed_ns).max(0.0);

@@ -101,6 +101,11 @@ impl Binding {
         matches!(self.key.subject, Subject::Command(_))
     }
 
+    /// The series that has the key's own time, once the key has been used in the window.
+    pub fn own_series(&self) -> Option<usize> {
+        self.targets.and_then(|targets| targets.rows[0].or(targets.container))
+    }
+
     pub fn targets(&mut self, tally: &mut Tally) -> Targets {
         if let Some(targets) = self.targets {
             return targets;

@@ -171,11 +171,16 @@ impl Catalog {
     }
 
     pub fn label_path(&self, id: Option<LabelId>) -> Option<String> {
+        let steps = self.label_steps(id);
+        (!steps.is_empty()).then(|| steps.join("/"))
+    }
+
+    pub fn label_steps(&self, id: Option<LabelId>) -> Vec<&str> {
         let find = |id| self.label(id).ok().flatten();
         let steps = std::iter::successors(find(id), |label| find(label.parent));
         let mut steps: Vec<_> = steps.take(MAX_LABEL_DEPTH).map(|label| &*label.text).collect();
         steps.reverse();
-        (!steps.is_empty()).then(|| steps.join("/"))
+        steps
     }
 
     pub fn site_name(&self, site: SiteId) -> &ProgramName {

@@ -12,7 +12,7 @@ use super::{Inconsistent, Scan, add, cover};
 const MAX_FRAMES_PER_RECORD: u32 = 100_000;
 
 /// When some of a record's frames were submitted. They are taken to be evenly spaced.
-fn submits(counts: &Counts, frames: &Range<u64>) -> Range<u64> {
+pub fn submits(counts: &Counts, frames: &Range<u64>) -> Range<u64> {
     let time_of = |frame: u64| {
         let length = counts.last_submitted.since(counts.first_submitted).0 as f64;
         let part = (frame - counts.first_frame) as f64 / f64::from(counts.frames);
@@ -29,7 +29,7 @@ impl Scan<'_> {
     }
 
     /// The same, without checking its keys.
-    pub(super) fn chosen_frames_of(&self, counts: &Counts) -> Result<Range<u64>, Inconsistent> {
+    pub fn chosen_frames_of(&self, counts: &Counts) -> Result<Range<u64>, Inconsistent> {
         require(counts.frames <= MAX_FRAMES_PER_RECORD)?;
         let end = counts.first_frame.checked_add(counts.frames.into()).ok_or(Inconsistent)?;
         Ok(self.select(counts.first_submitted.slice(), counts.first_frame..end))

@@ -18,10 +18,11 @@ use rustc_hash::FxHashMap;
 use crate::estimate::{Draw, Observation};
 use crate::frames::FrameLog;
 use crate::{Dimension, InFlight, PendingCommand, Query};
-use binding::Binding;
+pub use binding::Binding;
 use bound::BoundSums;
 use catalog::require;
 pub use catalog::{Catalog, Interner, PassShape};
+pub use counts::submits;
 use covered::Covered;
 pub use tally::{ByFrame, Container, Place, Role, Series, Table, Tally};
 use timeline::Timeline;
@@ -45,6 +46,16 @@ impl QueueState {
     pub fn marker_ns(&self) -> Option<f64> {
         self.marker_costs[0].map(|cost| cost.cost_ns.into())
     }
+
+    /// A reading less the markers' cost, and how far off that may be.
+    pub fn correct(&self, binding: &Binding, reading: Nanos) -> (f64, f64) {
+        let in_pass = binding.is_command() && binding.key.pass.is_some();
+        // A queue that has only one cost has it everywhere.
+        let cost =
+            self.marker_costs[usize::from(in_pass)].or(self.marker_costs[usize::from(!in_pass)]);
+        cost.map_or((reading.0 as f64, 0.0), |cost| cost.correct(reading))
+    }
+
     /// The part of an estimate of its busy time that cannot be commands running together.
     pub fn sure_part(&self, busy_ns: f64) -> f64 {
         self.covered
@@ -72,6 +83,7 @@ pub struct HostSum {
 pub struct Scan<'a> {
     pub query: &'a Query,
     pub process: Option<Process>,
+    pub origin: Option<Origin>,
     pub catalog: Catalog,
     pub tally: Tally,
     pub bound: BoundSums,
@@ -94,21 +106,18 @@ pub struct Scan<'a> {
     /// Records of samples that were drawn together, whatever the window.
     pub draws: u64,
     first_started_unix_ns: u64,
-    bindings: Vec<Binding>,
+    pub bindings: Vec<Binding>,
     /// The row series and weight of the latest sample, if it is in the window.
     latest_sample: Option<(usize, f64)>,
 }
 
 impl<'a> Scan<'a> {
     /// A time window counts from `first_started_unix_ns`.
-    pub fn read(
-        reader: &mut Reader<impl Read + Seek>,
-        query: &'a Query,
-        first_started_unix_ns: u64,
-    ) -> io::Result<Self> {
-        let mut scan = Self {
+    pub fn new(query: &'a Query, first_started_unix_ns: u64) -> Self {
+        Self {
             query,
             process: None,
+            origin: None,
             catalog: Catalog::default(),
             tally: Tally::default(),
             bound: BoundSums::default(),
@@ -129,17 +138,21 @@ impl<'a> Scan<'a> {
             bindings: Vec::new(),
             latest_sample: None,
             draws: 0,
-        };
+        }
+    }
+
+    /// Takes the records that the file has so far.
+    pub fn read_on(&mut self, reader: &mut Reader<impl Read + Seek>) -> io::Result<()> {
         while let Some(record) = reader.next_record()? {
-            if scan.take(record).is_err() {
+            if self.take(record).is_err() {
                 reader.skip_segment();
             }
         }
-        let now = scan.progress.map_or(0, |progress| progress.now.0);
-        for work in &mut scan.in_flight {
+        let now = self.progress.map_or(0, |progress| progress.now.0);
+        for work in &mut self.in_flight {
             work.pending_ns = now.saturating_sub(work.submitted_ns);
         }
-        Ok(scan)
+        Ok(())
     }
 
     /// The longest that a queue can have been busy: from its first submit to the last write.
@@ -158,7 +171,31 @@ impl<'a> Scan<'a> {
         self.frames_span.clone().filter(|_| are_chosen && !self.has_unstarted_frame)
     }
 
-    fn take(&mut self, record: Record) -> Result<(), Inconsistent> {
+    pub fn rank(&self) -> Option<u32> {
+        self.origin?.rank
+    }
+
+    /// `None` for a record that only [`Self::take`] can take.
+    pub fn take_events(&mut self, record: &Record) -> Option<Result<(), Inconsistent>> {
+        self.process.as_ref()?;
+        Some(match record {
+            Record::Counts(counts) => self.count(counts),
+            Record::Timings(timings) => self.time(timings, &[]),
+            Record::Runs(timings, runs) => {
+                let are_certain = timings.samples.iter().all(|sample| sample.probability == 1.0);
+                require(are_certain && runs.len() == timings.samples.len())
+                    .and_then(|()| self.time(timings, runs))
+            }
+            Record::Frames(frames) => self.end_frames(frames),
+            &Record::HostTime(time) => {
+                self.add_host_time(time);
+                Ok(())
+            }
+            _ => return None,
+        })
+    }
+
+    pub fn take(&mut self, record: Record) -> Result<(), Inconsistent> {
         require(self.process.is_some() || matches!(record, Record::Process(_)))?;
         match record {
             Record::Process(process) => {
@@ -175,23 +212,20 @@ impl<'a> Scan<'a> {
             Record::Pass(pass) => self.catalog.define_pass(pass)?,
             Record::Thread(thread) => self.catalog.define_thread(thread),
             Record::Key(key) => self.bind(key)?,
-            Record::Counts(counts) => self.count(&counts)?,
+            Record::Counts(_)
+            | Record::Timings(_)
+            | Record::Runs(..)
+            | Record::Frames(_)
+            | Record::HostTime(_) => self.take_events(&record).ok_or(Inconsistent)??,
             Record::MarkerCost(cost) => self.set_marker_cost(cost)?,
-            Record::Timings(timings) => self.time(&timings, &[])?,
-            Record::Frames(frames) => self.end_frames(&frames)?,
-            Record::HostTime(time) => self.add_host_time(time),
             Record::InFlight(list) => {
                 let list = list.iter().map(|unfinished| self.describe(unfinished));
                 self.in_flight = list.collect::<Result<_, _>>()?;
             }
             Record::Loss(loss) => add(self.losses.entry(loss.cause).or_default(), loss.count),
             Record::Progress(progress) => self.progress = Some(progress),
+            Record::Origin(origin) => self.origin = Some(origin),
             Record::End | Record::Rows(_) => {}
-            Record::Runs(timings, runs) => {
-                require(runs.len() == timings.samples.len())?;
-                require(timings.samples.iter().all(|sample| sample.probability == 1.0))?;
-                self.time(&timings, &runs)?;
-            }
             Record::DroppedBefore(time) => self.dropped_before = time,
             Record::Executables(record) => self.catalog.define_executables(record)?,
             Record::Bindings(record) => self.take_bindings(record)?,
@@ -227,7 +261,7 @@ impl<'a> Scan<'a> {
         self.query.select(started.saturating_sub(self.first_started_unix_ns), slice, frames)
     }
 
-    fn selects(&self, slice: Slice, frame: u64) -> bool {
+    pub fn selects(&self, slice: Slice, frame: u64) -> bool {
         !self.select(slice, frame..frame.saturating_add(1)).is_empty()
     }
 
@@ -271,13 +305,8 @@ impl<'a> Scan<'a> {
             start = start.saturating_add_signed(sample.start_delta_ns);
             let binding = &mut self.bindings[sample.key.0 as usize];
             let queue = &mut self.queues.values[binding.queue];
-            let in_pass = binding.is_command() && binding.key.pass.is_some();
-            // A queue that has only one cost has it everywhere.
-            let cost = queue.marker_costs[usize::from(in_pass)]
-                .or(queue.marker_costs[usize::from(!in_pass)]);
+            let (duration_ns, uncertainty_ns) = queue.correct(binding, sample.duration);
             let reading_ns = sample.duration.0 as f64;
-            let (duration_ns, uncertainty_ns) =
-                cost.map_or((reading_ns, 0.0), |cost| cost.correct(sample.duration));
             let shown_ns = (queue.shows_readings && binding.is_command()).then_some(reading_ns);
             let observation = Observation {
                 duration_ns,

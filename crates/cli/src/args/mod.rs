@@ -1,11 +1,12 @@
 //! The command line.
 
 mod counters;
+mod export;
 mod intel;
 mod values;
+mod window;
 
 use std::ffi::OsString;
-use std::ops::Range;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -17,8 +18,10 @@ use gputime_trace::settings::DEFAULT_BUDGET_PCT;
 use gputime_trace::{Api, Mode};
 
 pub use counters::{CounterApi, CounterDevice, CounterFormat, CountersCommand};
+pub use export::{ExportArgs, ExportFormat};
 pub use intel::IntelOptions;
 use values::*;
+pub use window::Window;
 
 /// perf for GPUs: where an unmodified program spends GPU time
 #[derive(Parser)]
@@ -217,30 +220,6 @@ pub struct MeasureArgs {
 }
 
 #[derive(Args)]
-pub struct ExportArgs {
-    /// Trace folders, or files from them
-    #[arg(required = true, value_name = "TRACE")]
-    pub traces: Vec<PathBuf>,
-    #[arg(long, value_enum)]
-    pub format: ExportFormat,
-    /// The file to create [default: standard output]
-    #[arg(short, long, value_name = "PATH")]
-    pub output: Option<PathBuf>,
-    /// Replace PATH
-    #[arg(long, requires = "output")]
-    pub force: bool,
-    /// Those of `gputime measure` that apply afterwards: start, count, interval, header and nogl
-    #[arg(long, value_name = "OPTIONS")]
-    pub options: Option<IntelOptions>,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum ExportFormat {
-    /// The CSV of `gputime measure`, from a trace of any mode but sample
-    IntelMeasure,
-}
-
-#[derive(Args)]
 pub struct CaptureArgs {
     /// For nsight, run gputime under `ncu --profile-from-start off` or
     /// `nsys profile --capture-range=cudaProfilerApi`
@@ -317,15 +296,8 @@ pub struct ReportArgs {
     /// Keep only commands whose name, label path or pass matches this regular expression
     #[arg(long, value_name = "PATTERN")]
     pub filter: Option<Filter>,
-    /// Leave out work submitted before this time, counted from the first use of a GPU API
-    #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
-    pub from: Option<f64>,
-    /// Leave out work submitted after this time
-    #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
-    pub to: Option<f64>,
-    /// Keep frames from A up to but not including B; either can be left out
-    #[arg(long, value_name = "A..B", value_parser = frames)]
-    pub frames: Option<Range<u64>>,
+    #[command(flatten)]
+    pub window: Window,
     /// Show this many rows of a table [default: 10 in the summary, else all]
     #[arg(long, value_name = "N")]
     pub top: Option<usize>,

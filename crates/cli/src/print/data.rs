@@ -122,6 +122,7 @@ fn fields(dimension: Dimension) -> &'static [&'static str] {
         Dimension::Frame => &["frame"],
         Dimension::Queue => &["device", "queue"],
         Dimension::Process => &["host", "process"],
+        Dimension::Rank => &["rank"],
     }
 }
 

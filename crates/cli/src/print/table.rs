@@ -111,6 +111,9 @@ fn columns(query: &Query, rows: &[Row], is_narrow: bool) -> Vec<Column> {
             Dimension::Size => columns.push(text("size", |row| row.group.size.clone())),
             Dimension::Label => columns.push(text("label", |row| row.group.label.clone())),
             Dimension::Pass => columns.push(text("pass", |row| row.group.pass.clone())),
+            Dimension::Rank => {
+                columns.push(figure("rank", |row| Some(row.group.rank?.to_string())))
+            }
             Dimension::Frame => {}
             Dimension::Queue => {
                 if rows.iter().any(|row| row.group.device != rows[0].group.device) {

@@ -32,9 +32,9 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    pub fn new(process: Process) -> io::Result<Self> {
+    pub fn new(process: Process, origin: Origin) -> io::Result<Self> {
         Ok(Self {
-            books: Books::new(Segment::new(process)?),
+            books: Books::new(Segment::new(process, origin)?),
             queues: BTreeMap::new(),
             streams: Streams::default(),
             in_batch: Inbox::default(),

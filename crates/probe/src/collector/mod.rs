@@ -25,7 +25,7 @@ use std::sync::{Arc, Condvar, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use gputime_measure::sync::Mutex;
-use gputime_trace::{LossCause, Process};
+use gputime_trace::{LossCause, Origin, Process};
 
 use crate::sampler::Planner;
 use crate::session::Session;
@@ -73,13 +73,13 @@ pub struct Collector {
 }
 
 impl Collector {
-    pub fn new(directory: &Path, process: Process) -> io::Result<Self> {
+    pub fn new(directory: &Path, process: Process, origin: Origin) -> io::Result<Self> {
         Ok(Self {
             file: Mutex::new((
                 TraceFile::new(directory, &process),
                 FlightRecorder::if_wanted(&process),
             )),
-            ledger: Mutex::new(Ledger::new(process)?),
+            ledger: Mutex::new(Ledger::new(process, origin)?),
             flushes: Mutex::default(),
             flushes_changed: Condvar::new(),
             leaving: AtomicU8::new(STAYING),

@@ -60,6 +60,7 @@ pub struct Batch {
 
 pub struct Segment {
     process: Process,
+    origin: Origin,
     encoder: Encoder,
     defined: Definitions,
     /// Every segment gets them, since a flight recorder drops the earlier ones.
@@ -73,9 +74,10 @@ pub struct Segment {
 }
 
 impl Segment {
-    pub fn new(process: Process) -> io::Result<Self> {
+    pub fn new(process: Process, origin: Origin) -> io::Result<Self> {
         Ok(Self {
             process,
+            origin,
             encoder: Encoder::new()?,
             defined: Definitions::default(),
             counters: CountersBySite::default(),
@@ -103,6 +105,7 @@ impl Segment {
             matches!(record, Record::Counts(_) | Record::Timings(_) | Record::Runs(..));
         if !mem::replace(&mut self.opened, true) {
             self.push(Record::Process(self.process.clone()));
+            self.push(Record::Origin(self.origin));
         }
         self.untaken_records += 1;
         if let Err(error) = self.encoder.push(&record) {

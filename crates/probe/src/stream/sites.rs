@@ -23,9 +23,6 @@ use crate::session::Session;
 const EXACT_SITES_PER_PROGRAM: u32 = 16;
 const MAX_NAME_BYTES: usize = 1 << 16;
 
-/// These wait for other ranks, which must not also wait for our gate.
-const COLLECTIVES: [&str; 3] = ["nccl", "rccl", "nvshmem"];
-
 /// A fill up to this size is written by the stream itself, with no kernel.
 const LARGEST_INLINE_FILL: u64 = 4096;
 
@@ -242,7 +239,8 @@ impl Sites {
             kind,
             info,
             name_hash,
-            is_collective: is_kernel && COLLECTIVES.iter().any(|part| text().contains(part)),
+            // Other ranks wait for it, and must not also wait for our gate.
+            is_collective: is_kernel && gputime_trace::is_collective(&text()),
             wants_counters: is_kernel && Request::get().is_some_and(|it| it.wants(name)),
             ends_frame: is_kernel
                 && self

@@ -1,46 +1,22 @@
-//! `gputime export`.
+//! `export --format intel-measure`.
 
 use std::fs::File;
-use std::io::{BufWriter, Write};
-use std::path::Path;
+use std::io::Write;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use gputime_analysis::intel::Converter;
 use gputime_analysis::{Error, Remarks, find_files};
 use gputime_trace::{ReadError, Reader};
-use tempfile::NamedTempFile;
 
-use crate::args::{ExportArgs, ExportFormat, IntelOptions};
+use crate::args::ExportArgs;
 use crate::print;
 
-pub fn run(args: &ExportArgs, stdout: &mut dyn Write) -> Result<()> {
-    let ExportFormat::IntelMeasure = args.format;
+pub fn write(args: &ExportArgs, out: &mut dyn Write) -> Result<()> {
     let options = args.options.clone().unwrap_or_default();
     ensure!(
         !options.cpu && options.control.is_none() && options.file.is_none(),
         "cpu, control= and file= are for `gputime measure`; here, name the file with -o"
     );
-    let Some(path) = &args.output else { return intel_measure(args, &options, stdout) };
-    ensure!(
-        args.force || !path.exists(),
-        "{} already exists; choose another name, or replace it with --force",
-        path.display()
-    );
-    let cannot_write =
-        || format!("cannot write {} (name a writable place with -o)", path.display());
-    // So that a failure leaves the old file, or none.
-    let mut out = BufWriter::new(beside(path).with_context(cannot_write)?);
-    intel_measure(args, &options, &mut out)?;
-    let file = out.into_inner().map_err(|error| error.into_error()).with_context(cannot_write)?;
-    file.persist(path).map(drop).with_context(cannot_write)
-}
-
-fn beside(path: &Path) -> std::io::Result<NamedTempFile> {
-    let folder = std::path::absolute(path)?.with_file_name("");
-    tempfile::Builder::new().make_in(folder, |path| File::create_new(path))
-}
-
-fn intel_measure(args: &ExportArgs, options: &IntelOptions, out: &mut dyn Write) -> Result<()> {
     let layout = options.layout();
     let (mut remarks, mut header, mut lines) =
         (Remarks::default(), Some(layout.header.text()), Vec::new());

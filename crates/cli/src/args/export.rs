@@ -1,0 +1,33 @@
+//! The arguments of `gputime export`.
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+
+use super::{IntelOptions, Window};
+
+#[derive(Args)]
+pub struct ExportArgs {
+    /// Trace folders, or files from them
+    #[arg(required = true, value_name = "TRACE")]
+    pub traces: Vec<PathBuf>,
+    #[arg(long, value_enum)]
+    pub format: ExportFormat,
+    /// The file to create [default: standard output]
+    #[arg(short, long, value_name = "PATH")]
+    pub output: Option<PathBuf>,
+    /// Replace PATH
+    #[arg(long, requires = "output")]
+    pub force: bool,
+    #[command(flatten)]
+    pub window: Window,
+    /// For intel-measure, those of `gputime measure` that apply afterwards: start, count, interval, header and nogl
+    #[arg(long, value_name = "OPTIONS")]
+    pub options: Option<IntelOptions>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum ExportFormat {
+    /// The CSV of `gputime measure`, from a trace of any mode but sample
+    IntelMeasure,
+}

@@ -1,0 +1,28 @@
+//! `gputime export`.
+
+mod intel;
+
+use std::io::Write;
+
+use anyhow::{Result, ensure};
+
+use crate::args::{ExportArgs, ExportFormat};
+use crate::output::create_file;
+
+pub fn run(args: &ExportArgs, stdout: &mut dyn Write) -> Result<()> {
+    if args.format == ExportFormat::IntelMeasure {
+        ensure!(
+            !args.window.query()?.is_windowed(),
+            "choose this format's frames with --options start=N,count=N"
+        );
+    } else {
+        ensure!(args.options.is_none(), "--options is for --format intel-measure; drop it");
+    }
+    let write = match args.format {
+        ExportFormat::IntelMeasure => intel::write,
+    };
+    match &args.output {
+        Some(path) => create_file(path, args.force, |out| write(args, out)),
+        None => write(args, stdout),
+    }
+}

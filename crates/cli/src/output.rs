@@ -1,0 +1,83 @@
+//! The files and folders that commands create: whole or not at all, and over nothing unasked.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+/// `force` lets it replace a file.
+pub fn create_file<T>(
+    path: &Path,
+    force: bool,
+    write: impl FnOnce(&mut dyn Write) -> Result<T>,
+) -> Result<T> {
+    refuse_to_replace(path, force)?;
+    let folder = std::path::absolute(path)?.with_file_name("");
+    let file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path));
+    let mut out = BufWriter::with_capacity(64 << 10, file.with_context(|| cannot_write(path))?);
+    let written = write(&mut out).map_err(|error| naming(path, error))?;
+    let file = out.into_inner().map_err(io::IntoInnerError::into_error);
+    file.and_then(|file| Ok(file.persist(path)?)).with_context(|| cannot_write(path))?;
+    Ok(written)
+}
+
+/// `write` gets an empty folder to fill. `force` lets it replace one whose entries are all `ours`.
+pub fn create_folder<T>(
+    path: &Path,
+    force: bool,
+    ours: &[&str],
+    write: impl FnOnce(&Path) -> Result<T>,
+) -> Result<T> {
+    let old = fs::read_dir(path).into_iter().flatten().collect::<io::Result<Vec<_>>>()?;
+    ensure!(
+        (path.is_dir() || !path.exists())
+            && old.iter().all(|entry| ours.iter().any(|name| entry.file_name() == *name)),
+        "{} already exists and holds something else; choose another name",
+        path.display()
+    );
+    refuse_to_replace(path, force || old.is_empty())?;
+    let is_new = !path.exists();
+    let fill = || {
+        let made = fs::create_dir_all(path).and_then(|()| tempfile::tempdir_in(path));
+        let made = made.with_context(|| cannot_write(path))?;
+        let written = write(made.path()).map_err(|error| naming(path, error))?;
+        old.iter().try_for_each(|entry| fs::remove_dir_all(entry.path()))?;
+        for entry in fs::read_dir(&made)? {
+            let entry = entry?;
+            fs::rename(entry.path(), path.join(entry.file_name()))?;
+        }
+        Ok(written)
+    };
+    fill().inspect_err(|_| drop(is_new.then(|| fs::remove_dir(path))))
+}
+
+fn refuse_to_replace(path: &Path, force: bool) -> Result<()> {
+    ensure!(
+        force || !path.exists(),
+        "{} already exists; choose another name, or replace it with --force",
+        path.display()
+    );
+    Ok(())
+}
+
+fn cannot_write(path: &Path) -> String {
+    format!("cannot write {} (name a writable place with -o)", path.display())
+}
+
+/// Errors in reading a trace name their own file.
+fn naming(path: &Path, error: anyhow::Error) -> anyhow::Error {
+    if error.is::<io::Error>() { error.context(cannot_write(path)) } else { error }
+}
+
+/// Over the bytes of trace files. It shows only on a terminal, and goes when it is dropped.
+pub fn progress_bar(doing: &'static str, files: &[PathBuf]) -> ProgressBar {
+    let bytes = files.iter().flat_map(fs::metadata).map(|file| file.len()).sum();
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}% {eta} left");
+    let style = style.expect("the template is valid");
+    ProgressBar::new(bytes)
+        .with_style(style)
+        .with_message(doing)
+        .with_finish(ProgressFinish::AndClear)
+}
