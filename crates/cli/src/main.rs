@@ -11,6 +11,7 @@ mod env;
 mod export;
 mod follow;
 mod inject;
+mod join;
 mod launch;
 mod measure;
 mod output;

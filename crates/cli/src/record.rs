@@ -9,6 +9,7 @@ use gputime_trace::Api;
 
 use crate::args::{RecordArgs, Settings};
 use crate::child::{self, Ending};
+use crate::join::Joined;
 use crate::launch::Launch;
 use crate::print::{self, shell_word};
 use crate::trace_dir::TraceDir;
@@ -22,6 +23,7 @@ pub fn run(args: &RecordArgs) -> Result<ExitCode> {
     let trace = TraceDir::create(&args.probe, &args.command[0])?;
     let launch = Launch::new(&args.command, &trace.absolute, settings)
         .inspect_err(|_| trace.remove_if_empty())?;
+    let joined = args.probe.join.then(|| Joined::new(&trace.shown));
     let replace =
         || trace.remove_old_files().unwrap_or_else(|error| print::tell(&format!("{error:#}")));
     Ok(match launch.run(replace) {
@@ -30,7 +32,11 @@ pub fn run(args: &RecordArgs) -> Result<ExitCode> {
             if let Some(_state) = state {
                 ending = rerun::until_complete(&args.command, &trace, settings, ending);
             }
-            summarise(&trace, settings, &ending);
+            match joined {
+                None => summarise(&trace, settings, &ending),
+                Some(joined) if joined.has_work() => joined.say_what_next(),
+                Some(_) => drop(io::stderr().write_all(why_no_work(settings, "").as_bytes())),
+            }
             child::end_like(ending.status)
         }
         Err(status) => {
@@ -73,7 +79,8 @@ fn summarise(trace: &TraceDir, settings: &Settings, ending: &Ending) {
         }
         Err(Error::NoFiles(_) | Error::NoWork) => {
             trace.discard();
-            let _ = io::stderr().write_all(why_no_work(settings).as_bytes());
+            let _ =
+                io::stderr().write_all(why_no_work(settings, ", so no trace was kept").as_bytes());
         }
         Err(error) => print::tell(&error.to_string()),
     }
@@ -93,10 +100,9 @@ fn unmet_marker(marker: &str) -> String {
     )
 }
 
-fn why_no_work(settings: &Settings) -> String {
+fn why_no_work(settings: &Settings, outcome: &str) -> String {
     let mut sheet = print::Sheet::default();
-    sheet
-        .entry("gputime:", "no GPU work was recorded, so no trace was kept. The program may have:");
+    sheet.entry("gputime:", &format!("no GPU work was recorded{outcome}. The program may have:"));
     match (settings.start.unwrap_or(0), settings.count) {
         (0, None) => {}
         (0, Some(count)) => {

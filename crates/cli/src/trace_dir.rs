@@ -19,6 +19,8 @@ pub struct TraceDir {
     pub shown: PathBuf,
     pub absolute: PathBuf,
     created: bool,
+    /// Other ranks may need all that is in it, even its empty folders.
+    is_shared: bool,
     /// The files of the trace that `--force` replaces.
     old_files: Vec<PathBuf>,
 }
@@ -27,11 +29,18 @@ impl TraceDir {
     /// Without `-o`, the folder is named after `program`.
     pub fn create(args: &ProbeArgs, program: &OsStr) -> Result<Self> {
         let (shown, found) = match &args.output {
+            Some(path) if args.join => (path.clone(), join(path).map(|()| Some(Vec::new()))?),
             Some(path) => (path.clone(), claim(path, args.force)?),
             None => (create_fresh(program)?, None),
         };
         let (created, old_files) = (found.is_none(), found.unwrap_or_default());
-        let dir = Self { absolute: std::path::absolute(&shown)?, shown, created, old_files };
+        let dir = Self {
+            absolute: std::path::absolute(&shown)?,
+            shown,
+            created,
+            is_shared: args.join,
+            old_files,
+        };
         if let Err(error) = tempfile::tempfile_in(&dir.absolute) {
             dir.remove_if_empty();
             return Err(error).context(cannot_write(&dir.shown));
@@ -41,6 +50,9 @@ impl TraceDir {
 
     /// This is a step of its own so that a program that cannot start costs no trace.
     pub fn remove_old_files(&self) -> Result<()> {
+        if self.old_files.is_empty() {
+            return Ok(());
+        }
         let removed = self.old_files.iter().try_for_each(fs::remove_file);
         self.moments().into_iter().for_each(|folder| drop(fs::remove_dir(folder)));
         removed
@@ -72,6 +84,9 @@ impl TraceDir {
 
     /// Leaves a folder that the user made.
     pub fn remove_if_empty(&self) {
+        if self.is_shared {
+            return;
+        }
         let _ = fs::remove_dir(self.absolute.join(SHADERS));
         if self.created {
             let _ = fs::remove_dir(&self.absolute);
@@ -126,6 +141,19 @@ fn is_ours(file: &Path) -> bool {
         || file.extension().is_some_and(|end| end == UNFINISHED_EXTENSION)
 }
 
+fn join(path: &Path) -> Result<()> {
+    fs::create_dir_all(path).with_context(|| cannot_write(path))?;
+    let files = files_within(path).with_context(|| cannot_write(path))?;
+    // Other ranks' passing files are hidden, or have gone by now.
+    let is_foreign = |file: &PathBuf| !is_ours(file) && !is_named(file, &["."]) && file.exists();
+    ensure!(!files.iter().any(is_foreign), holds_more(path));
+    Ok(())
+}
+
+fn holds_more(path: &Path) -> String {
+    format!("{} already exists and holds more than a trace; choose another name", path.display())
+}
+
 /// Makes the folder, or returns the files of the one that is there if they may be replaced.
 fn claim(path: &Path, force: bool) -> Result<Option<Vec<PathBuf>>> {
     match fs::create_dir(path) {
@@ -135,13 +163,10 @@ fn claim(path: &Path, force: bool) -> Result<Option<Vec<PathBuf>>> {
     let shown = path.display();
     ensure!(path.is_dir(), "{shown} already exists and is no trace folder; choose another name");
     let files = files_within(path).with_context(|| cannot_write(path))?;
-    ensure!(
-        files.iter().all(|file| is_ours(file)),
-        "{shown} already exists and holds more than a trace; choose another name"
-    );
+    ensure!(files.iter().all(|file| is_ours(file)), holds_more(path));
     ensure!(
         force || files.is_empty(),
-        "{shown} already exists; choose another name, or replace it with --force"
+        "{shown} already exists; choose another name, replace it with --force, or add to it with --join"
     );
     Ok(Some(files))
 }

@@ -1,7 +1,9 @@
 //! `cargo xtask bench`: what profiling costs, as ratios between neighbouring runs of the same work.
 
+mod big_trace;
 mod counters;
 mod cuda;
+mod exports;
 mod library;
 mod opencl_gl;
 mod overhead;
@@ -103,6 +105,8 @@ enum Suite {
     Library(library::Options),
     /// Check and measure `record --counters` beside Nsight Compute
     Counters(counters::Options),
+    /// Measure the time and memory of reports and exports of large traces
+    Exports(exports::Options),
     /// Measure what the probe costs programs that use no GPU
     StartUp(start_up::Options),
 }
@@ -177,6 +181,7 @@ pub fn run(options: &Options) -> Result<()> {
         Some(Suite::Gl(options)) => opencl_gl::run(&opencl_gl::GL, options, binaries),
         Some(Suite::Library(options)) => library::run(options, binaries),
         Some(Suite::Counters(options)) => counters::run(options, binaries),
+        Some(Suite::Exports(options)) => exports::run(options, binaries),
         Some(Suite::StartUp(options)) => start_up::run(options, binaries),
         None => run_vulkan(options),
     }

@@ -13,7 +13,7 @@ pub struct ExportArgs {
     pub traces: Vec<PathBuf>,
     #[arg(long, value_enum)]
     pub format: ExportFormat,
-    /// The file to create [default: standard output]
+    /// The file to create, or for parquet the folder [default: standard output]
     #[arg(short, long, value_name = "PATH")]
     pub output: Option<PathBuf>,
     /// Replace PATH
@@ -30,4 +30,6 @@ pub struct ExportArgs {
 pub enum ExportFormat {
     /// The CSV of `gputime measure`, from a trace of any mode but sample
     IntelMeasure,
+    /// A folder of tables, for DuckDB or Spark
+    Parquet,
 }

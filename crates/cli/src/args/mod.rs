@@ -61,6 +61,9 @@ pub struct ProbeArgs {
     /// Replace TRACE, if it holds nothing but trace files
     #[arg(long, requires = "output")]
     pub force: bool,
+    /// Add to TRACE, which other ranks of a job may be writing to, and print no summary
+    #[arg(long, requires = "output", conflicts_with = "force")]
+    pub join: bool,
     #[command(flatten)]
     pub settings: Settings,
 }
@@ -257,7 +260,7 @@ pub struct RecordArgs {
     #[command(flatten)]
     pub probe: ProbeArgs,
     /// Start the program again for the passes of counters that it ran too little work for
-    #[arg(long, requires = "counters", conflicts_with = "keep_last")]
+    #[arg(long, requires = "counters", conflicts_with_all = ["keep_last", "join"])]
     pub rerun: bool,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]

@@ -37,6 +37,9 @@ const SHAPE: &[&str] = &[
     "local_size",
 ];
 
+const OF_RANKS: &[&str] =
+    &["host", "work_ns", "work_ns_low", "work_ns_high", "collective_ns", "straggler"];
+
 type Text = fn(&Row) -> Option<String>;
 
 /// In place of the lists that JSON has.
@@ -92,16 +95,24 @@ pub fn csv(report: &Report, query: &Query, out: &mut dyn Write) -> io::Result<()
             "verdict",
         ]);
     }
+    let ranks = report.ranks.as_deref().filter(|_| query.by.len() == 1);
+    let of_ranks = if ranks.is_some() { OF_RANKS } else { &[] };
     let counters = readings::columns(&report.rows);
     let of_shaders = if query.has(Dimension::Shader) { OF_SHADERS } else { &[] };
 
     let mut writer = csv::Writer::from_writer(Vec::new());
     let titles = columns.iter().chain(of_shaders.iter().map(|(title, _)| title));
+    let titles = titles.chain(of_ranks);
     let of_counters = counters.iter().map(|it| format!("counters.{}", inert(&it.name)));
     writer.write_record(titles.map(|&title| title.to_owned()).chain(of_counters))?;
     for row in &report.rows {
         let more = of_shaders.iter().map(|(_, text)| cell(&text(row).into()));
-        let row = serde_json::to_value(row)?;
+        let rank = ranks.into_iter().flatten().find(|rank| Some(rank.rank) == row.group.rank);
+        let (row, rank) = (serde_json::to_value(row)?, serde_json::to_value(rank)?);
+        let more = more.chain(of_ranks.iter().map(|&field| match field {
+            "straggler" => cell(&rank[field]["cause"]),
+            _ => cell(&rank[field]),
+        }));
         let more = more.chain(counters.iter().map(|it| cell(&row["counters"][&it.name])));
         let source = |column| if SHAPE.contains(&column) { &row["launches"][0] } else { &row };
         writer.write_record(

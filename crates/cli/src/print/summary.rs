@@ -1,6 +1,6 @@
 //! Reports for people: the one-screen summary, and tables of groups.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use gputime_analysis::{Cause, Dimension, Query, Report, Row, SlowFrame};
 use gputime_trace::Api;
@@ -9,7 +9,7 @@ use super::table::{
     has_grid, has_work_sizes, is_on_stream, is_partly_timed_as_pass, is_timed_as_pass, table,
 };
 use super::text::{Sheet, counted, duration, number, prose_width, shorten, width};
-use super::{busy, notes, readings, shaders};
+use super::{busy, notes, ranks, readings, shaders};
 
 const SUMMARY_ROWS: usize = 10;
 /// Draws that are timed as their passes sort last. The summary keeps room for this many.
@@ -47,12 +47,16 @@ pub fn summary(report: &Report, query: &Query, top: Option<usize>) -> String {
 pub fn grouped(report: &Report, query: &Query, top: Option<usize>) -> String {
     let mut sheet = Sheet::default();
     let rows = &report.rows[..top.unwrap_or(usize::MAX).min(report.rows.len())];
-    rows_and_legend(report, query, rows, None, &mut sheet);
+    match &report.ranks {
+        Some(all) if query.by.len() == 1 => ranks::table(all, top, &mut sheet),
+        _ => rows_and_legend(report, query, rows, None, &mut sheet),
+    }
     shaders::legend(report, &mut sheet);
     // With other keys, a name would stand for several rows.
     if query.by.len() == 1 {
         readings::table(report, top.unwrap_or(usize::MAX), &mut sheet);
     }
+    report.ranks.iter().for_each(|all| ranks::stragglers(all, &mut sheet));
     if report.mode != "sample" {
         notes::overhead(report, &mut sheet);
     }
@@ -175,6 +179,14 @@ fn what_ran(report: &Report, query: &Query, sheet: &mut Sheet) {
     let rest = format!(" (pid {}){others}, {}", process.pid, duration(report.duration_ns));
     let room = prose_width().saturating_sub(rest.len() + 12).max(20);
     sheet.entry("Program", &(shorten(&process.command, room) + &rest));
+    let ranks: BTreeSet<_> = report.processes.iter().filter_map(|process| process.rank).collect();
+    if let count @ 2.. = ranks.len() as u64 {
+        let count = number(count);
+        sheet.entry(
+            "Ranks",
+            &format!("{count}, added together here; --by rank finds the straggler"),
+        );
+    }
     let mut window = Vec::new();
     if let Some(seconds) = &query.seconds {
         let end =

@@ -210,14 +210,18 @@ fn median(row: &Row) -> Option<String> {
     Some(format!("{}{}", if row.below_resolution { "*" } else { "" }, duration(row.median_ns?)))
 }
 
-/// Each side as a part of the total, rounded outwards.
 fn interval(row: &Row) -> Option<String> {
     let (total, low, high) = (row.total_ns?, row.total_ns_low?, row.total_ns_high?);
+    (low < high || row.left_out.is_none()).then(|| margins(total, low, high))
+}
+
+/// Each side as a part of the total, rounded outwards.
+pub fn margins(total: u64, low: u64, high: u64) -> String {
     if low == high {
-        return Some("all timed".into()).filter(|_| row.left_out.is_none());
+        return "all timed".into();
     }
     if high / total.max(1) >= 100 {
-        return Some(format!("to {}", duration(high)));
+        return format!("to {}", duration(high));
     }
     let percent = |ns: u64| match 100.0 * ns as f64 / total.max(1) as f64 {
         0.0 => "0%".to_owned(),
@@ -225,7 +229,7 @@ fn interval(row: &Row) -> Option<String> {
         large => format!("{:.0}%", large.ceil()),
     };
     let (below, above) = (percent(total.saturating_sub(low)), percent(high.saturating_sub(total)));
-    Some(if below == above { format!("±{above}") } else { format!("-{below} +{above}") })
+    if below == above { format!("±{above}") } else { format!("-{below} +{above}") }
 }
 
 pub struct Table {
