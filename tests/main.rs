@@ -9,6 +9,7 @@ mod opencl;
 mod processes;
 mod programs;
 mod script;
+mod sql;
 mod streams;
 mod vulkan;
 mod windows;

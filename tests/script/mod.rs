@@ -19,6 +19,7 @@
 //! | `submit-last` | Vulkan | submits with VK_EXT_frame_boundary's end of a frame |
 //! | `no-debug-utils` | Vulkan | leaves that extension off |
 //! | `graph:N` | CUDA, HIP | launches a graph of `a:N a:N b:N` twice |
+//! | `spin:NAME:US` | CUDA, HIP | runs a kernel of that name for so many microseconds |
 //! | `profiler-start`, `profiler-stop` | CUDA | |
 
 mod api;

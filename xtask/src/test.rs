@@ -33,7 +33,7 @@ fn lint() -> Result<()> {
     for args in [
         "ruff check --no-cache",
         "ruff format --no-cache --check",
-        "mypy --strict --cache-dir /dev/null xtask",
+        "mypy --strict --cache-dir /dev/null xtask queries",
         "mypy --strict --cache-dir /dev/null --python-version 3.10 bindings/python/gputime",
         "mypy --strict --cache-dir /dev/null --ignore-missing-imports workloads/cuda",
     ] {

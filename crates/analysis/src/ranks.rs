@@ -77,23 +77,24 @@ impl Ranks {
 
     /// In the order of their numbers.
     pub fn finish(&self) -> Option<Vec<RankSummary>> {
-        let work = || self.0.values().filter_map(|rank| rank.work.estimate());
-        let collectives = || self.0.values().filter_map(|rank| rank.collectives.estimate());
         // Of two ranks, the healthy one works the less and waits the more.
-        let typical_work = median_by(work().collect(), |it| whole_ns(it.total_ns));
-        let typical_wait = median_by(collectives().collect(), |it| Reverse(whole_ns(it.total_ns)));
+        let typical_work = self.typical(|rank| &rank.work, |ns| ns);
+        let typical_wait = self.typical(|rank| &rank.collectives, Reverse);
         let summary = |(&number, rank): (&u32, &Rank)| {
             let (work, wait) = (rank.work.estimate(), rank.collectives.estimate());
-            let slow = || {
-                let excess_ns = excess_ns(work?, typical_work?, typical_work?.total_ns)?;
-                let kernels = self.slow_kernels(rank, excess_ns);
-                Some(Straggler { cause: "gpu", excess_ns, kernels })
-            };
-            let late = || {
-                let step_ns = typical_wait?.total_ns + typical_work?.total_ns;
-                let excess_ns = excess_ns(typical_wait?, wait?, step_ns)?;
-                Some(Straggler { cause: "late", excess_ns, kernels: Vec::new() })
-            };
+            let slow = work
+                .zip(typical_work)
+                .and_then(|(ours, typical)| Excess::of(ours, typical, typical.total_ns));
+            let late = wait.zip(typical_wait).and_then(|(ours, typical)| {
+                Excess::of(typical, ours, typical.total_ns + typical_work?.total_ns)
+            });
+            let behind = slow.or(late).map(|Excess { ns, .. }| Straggler {
+                cause: if slow.is_some() { "gpu" } else { "late" },
+                excess_ns: ns,
+                kernels: slow.map(|_| self.slow_kernels(rank, ns)).unwrap_or_default(),
+            });
+            let is_sure = [slow, late].iter().flatten().any(|excess| excess.is_sure);
+            let (straggler, suspect) = if is_sure { (behind, None) } else { (None, behind) };
             RankSummary {
                 rank: number,
                 host: rank.host.clone(),
@@ -101,10 +102,22 @@ impl Ranks {
                 work_ns_low: work.map(|work| whole_ns(work.low_ns)),
                 work_ns_high: work.map(|work| whole_ns(work.high_ns)),
                 collective_ns: wait.map(|wait| whole_ns(wait.total_ns)),
-                straggler: slow().or_else(late),
+                suspect,
+                straggler,
             }
         };
         (!self.0.is_empty()).then(|| self.0.iter().map(summary).collect())
+    }
+
+    /// The median rank's total. It rests on all ranks' samples, so it has the margins of their sum.
+    fn typical<K: Ord>(&self, part: fn(&Rank) -> &Total, order: fn(u64) -> K) -> Option<Estimate> {
+        let (all, mut sum) = (|| self.0.values().map(part), Total::default());
+        all().for_each(|total| sum.merge(total));
+        let times = all().filter_map(|total| Some(total.estimate()?.total_ns));
+        let (total_ns, sum) =
+            (median_by(times.collect(), |&ns| order(whole_ns(ns)))?, sum.estimate()?);
+        let scale = total_ns / sum.total_ns.max(1.0);
+        Some(Estimate { total_ns, low_ns: sum.low_ns * scale, high_ns: sum.high_ns * scale, ..sum })
     }
 
     fn slow_kernels(&self, rank: &Rank, excess_ns: u64) -> Vec<SlowKernel> {
@@ -142,11 +155,20 @@ impl Rank {
     }
 }
 
-/// The difference, if it is large beside `whole_of_ns`, and more than sampling would explain.
-fn excess_ns(more: Estimate, less: Estimate, whole_of_ns: f64) -> Option<u64> {
-    let excess_ns = more.total_ns - less.total_ns;
-    let doubt_ns = (more.total_ns - more.low_ns) + (less.high_ns - less.total_ns);
-    (excess_ns > doubt_ns.max(LEAST_EXCESS * whole_of_ns)).then(|| whole_ns(excess_ns))
+#[derive(Clone, Copy)]
+struct Excess {
+    ns: u64,
+    /// The two intervals do not meet.
+    is_sure: bool,
+}
+
+impl Excess {
+    /// Absent if it is small beside `whole_of_ns`.
+    fn of(more: Estimate, less: Estimate, whole_of_ns: f64) -> Option<Self> {
+        let ns = more.total_ns - less.total_ns;
+        (ns > LEAST_EXCESS * whole_of_ns)
+            .then(|| Self { ns: whole_ns(ns), is_sure: more.low_ns > less.high_ns })
+    }
 }
 
 /// Of two in the middle, the first.

@@ -289,6 +289,8 @@ sparse! {
         collective_ns: Option<u64>,
         /// Present if the others wait for it.
         straggler: Option<Straggler>,
+        /// It looks like one, but has too few samples to tell.
+        suspect: Option<Straggler>,
     }
 
     Straggler {

@@ -1,5 +1,9 @@
 //! Runs a script on one stream.
 
+use std::collections::HashMap;
+
+use anyhow::Context;
+
 use super::*;
 use crate::script::Word;
 
@@ -10,10 +14,18 @@ pub fn run(gpu: Gpu, words: &[String]) -> Result<()> {
     let (cell, spare) = (gpu.memory(CELL_BYTES)?, gpu.memory(CELL_BYTES)?);
     let kernel = |name| gpu.kernel(name).map(|kernel| Launch { cell, threads: 4, ..kernel });
     let (a, b) = (kernel("a")?, kernel("b")?);
+    let mut named = HashMap::new();
     for word in words.iter().map(|word| Word::new(word)) {
         match word.verb {
             "a" => gpu.launch(Launch { blocks: word.number()?, ..a }, stream),
             "b" => gpu.launch(Launch { blocks: word.number()?, ..b }, stream),
+            "spin" => {
+                let (name, microseconds) = word.text.split_once(':').context("spin:NAME:US")?;
+                if !named.contains_key(name) {
+                    named.insert(name, kernel(name)?);
+                }
+                gpu.launch(named[name].lasting(microseconds.parse()?), stream)
+            }
             "graph" => {
                 let blocks = word.number()?;
                 let launch = |kernel| gpu.launch(Launch { blocks, ..kernel }, stream);

@@ -16,6 +16,7 @@ use crate::shell;
 const DISTRIBUTION_PACKAGES: &[&str] = &[
     "apitrace",
     "clpeak",
+    "default-jre-headless",
     "ffmpeg",
     "glmark2-es2-x11",
     "glmark2-x11",
@@ -30,6 +31,7 @@ const DISTRIBUTION_PACKAGES: &[&str] = &[
     "mesa-opencl-icd",
     "mesa-utils",
     "mesa-vulkan-drivers",
+    "mpich",
     "ocl-icd-opencl-dev",
     "piglit",
     "pkgconf",
@@ -53,6 +55,8 @@ fn packages(tools: Tools) -> &'static [&'static str] {
             "pyopencl~=2026.1",
             "tinygrad~=0.14.0",
             "moderngl~=5.13",
+            "duckdb~=2.0",
+            "pyspark~=4.3",
         ],
         Tools::Vulkan => {
             &["mesa-lavapipe 26.2.*", "libvulkan-loader 1.4.*", "vulkan-validation-layers 1.4.*"]

@@ -8,16 +8,22 @@ use super::table::{ABSENT, align, margins};
 use super::text::{Sheet, counted, duration, inert, number, shorten};
 
 const STRAGGLERS_SHOWN: usize = 8;
+const SUSPECTS_SHOWN: usize = 2;
 const NAME_WIDTH: usize = 60;
 
 pub fn table(ranks: &[RankSummary], top: Option<usize>, sheet: &mut Sheet) {
     let mut ranks = Vec::from_iter(ranks);
-    ranks.sort_by_key(|rank| Reverse((excess_ns(rank), rank.work_ns)));
+    ranks.sort_by_key(|rank| Reverse((excess_ns(rank), rank.suspect.is_some(), rank.work_ns)));
     let mut lines =
         vec![["rank", "own work", "95% interval", "collectives", "host"].map(Into::into).to_vec()];
     lines.extend(ranks.iter().take(top.unwrap_or(usize::MAX)).map(|rank| {
         let interval = || Some(margins(rank.work_ns?, rank.work_ns_low?, rank.work_ns_high?));
-        let mark = if rank.straggler.is_some() { "* " } else { "" };
+        let mark = rank
+            .straggler
+            .as_ref()
+            .map(|_| "* ")
+            .or(rank.suspect.as_ref().map(|_| "? "))
+            .unwrap_or("");
         let cells = [
             Some(format!("{mark}{}", rank.rank)),
             rank.work_ns.map(duration),
@@ -39,31 +45,18 @@ pub fn table(ranks: &[RankSummary], top: Option<usize>, sheet: &mut Sheet) {
 }
 
 pub fn stragglers(ranks: &[RankSummary], sheet: &mut Sheet) {
-    let mut found: Vec<_> =
-        ranks.iter().filter_map(|rank| Some((rank, rank.straggler.as_ref()?))).collect();
-    found.sort_by_key(|(rank, _)| Reverse(excess_ns(rank)));
     sheet.gap();
-    for (rank, straggler) in found.iter().take(STRAGGLERS_SHOWN) {
-        sheet.entry("Straggler", &describe(rank, straggler));
-        straggler.kernels.iter().for_each(|kernel| sheet.more(&describe_kernel(kernel)));
+    let sure = list("Straggler", STRAGGLERS_SHOWN, ranks, |rank| &rank.straggler, sheet);
+    let unsure = list("Suspect", SUSPECTS_SHOWN, ranks, |rank| &rank.suspect, sheet);
+    if unsure > 0 {
+        sheet.more("there are too few samples to be sure; run for longer, or raise --budget");
+    } else if ranks.len() == 1 {
+        sheet.entry("Straggler", "unknown: there is only one rank");
+    } else if sure == 0 {
+        sheet.entry("Straggler", "none: no rank is 5% behind the median");
     }
-    if found.len() > STRAGGLERS_SHOWN {
-        sheet.more(&format!(
-            "and {} more, which --format json lists",
-            found.len() - STRAGGLERS_SHOWN
-        ));
-    }
-    match (found.len(), ranks.len()) {
-        (0, 1) => sheet.entry("Straggler", "unknown: there is only one rank"),
-        (0, _) => {
-            sheet.entry("Straggler", "none: no rank is 5% behind the median, beyond its interval")
-        }
-        _ => {}
-    }
-    let mut numbers = ranks.iter().map(|rank| u64::from(rank.rank));
-    if let Some(first) =
-        (0..).zip(&mut numbers).find_map(|(all, found)| (all != found).then_some(all))
-    {
+    let numbers = ranks.iter().map(|rank| u64::from(rank.rank));
+    if let Some(first) = (0..).zip(numbers).find_map(|(all, found)| (all != found).then_some(all)) {
         let absent = u64::from(ranks[ranks.len() - 1].rank) + 1 - ranks.len() as u64;
         sheet.entry(
             "Absent",
@@ -73,6 +66,27 @@ pub fn stragglers(ranks: &[RankSummary], sheet: &mut Sheet) {
             ),
         );
     }
+}
+
+/// Returns how many there are.
+fn list(
+    heading: &str,
+    most: usize,
+    ranks: &[RankSummary],
+    which: fn(&RankSummary) -> &Option<Straggler>,
+    sheet: &mut Sheet,
+) -> usize {
+    let mut found: Vec<_> =
+        ranks.iter().filter_map(|rank| Some((rank, which(rank).as_ref()?))).collect();
+    found.sort_by_key(|(_, straggler)| Reverse(straggler.excess_ns));
+    for (rank, straggler) in found.iter().take(most) {
+        sheet.entry(heading, &describe(rank, straggler));
+        straggler.kernels.iter().for_each(|kernel| sheet.more(&describe_kernel(kernel)));
+    }
+    if found.len() > most {
+        sheet.more(&format!("and {} more, which --format json lists", found.len() - most));
+    }
+    found.len()
 }
 
 fn excess_ns(rank: &RankSummary) -> Option<u64> {
