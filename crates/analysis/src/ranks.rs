@@ -84,9 +84,9 @@ impl Ranks {
             let (work, wait) = (rank.work.estimate(), rank.collectives.estimate());
             let slow = work
                 .zip(typical_work)
-                .and_then(|(ours, typical)| Excess::of(ours, typical, typical.total_ns));
+                .and_then(|(ours, typical)| self.excess(ours, typical, typical.total_ns));
             let late = wait.zip(typical_wait).and_then(|(ours, typical)| {
-                Excess::of(typical, ours, typical.total_ns + typical_work?.total_ns)
+                self.excess(typical, ours, typical.total_ns + typical_work?.total_ns)
             });
             let behind = slow.or(late).map(|Excess { ns, .. }| Straggler {
                 cause: if slow.is_some() { "gpu" } else { "late" },
@@ -118,6 +118,16 @@ impl Ranks {
             (median_by(times.collect(), |&ns| order(whole_ns(ns)))?, sum.estimate()?);
         let scale = total_ns / sum.total_ns.max(1.0);
         Some(Estimate { total_ns, low_ns: sum.low_ns * scale, high_ns: sum.high_ns * scale, ..sum })
+    }
+
+    /// Absent if it is small beside `whole_of_ns`.
+    fn excess(&self, more: Estimate, less: Estimate, whole_of_ns: f64) -> Option<Excess> {
+        let ns = more.total_ns - less.total_ns;
+        let margins_ns = (more.total_ns - more.low_ns) + (less.high_ns - less.total_ns);
+        // One of many ranks leaves its 95% interval by chance. This is near Bonferroni's factor.
+        let widening = (1.0 + (self.0.len() as f64).ln() / 2.0).sqrt();
+        let is_sure = ns > widening * margins_ns;
+        (ns > LEAST_EXCESS * whole_of_ns).then(|| Excess { ns: whole_ns(ns), is_sure })
     }
 
     fn slow_kernels(&self, rank: &Rank, excess_ns: u64) -> Vec<SlowKernel> {
@@ -158,17 +168,7 @@ impl Rank {
 #[derive(Clone, Copy)]
 struct Excess {
     ns: u64,
-    /// The two intervals do not meet.
     is_sure: bool,
-}
-
-impl Excess {
-    /// Absent if it is small beside `whole_of_ns`.
-    fn of(more: Estimate, less: Estimate, whole_of_ns: f64) -> Option<Self> {
-        let ns = more.total_ns - less.total_ns;
-        (ns > LEAST_EXCESS * whole_of_ns)
-            .then(|| Self { ns: whole_ns(ns), is_sure: more.low_ns > less.high_ns })
-    }
 }
 
 /// Of two in the middle, the first.

@@ -220,6 +220,11 @@ impl Run {
         self.frame += 1;
     }
 
+    pub fn ranked(mut self, rank: u32) -> Self {
+        self.records.push(Record::Origin(Origin { started_boot_ns: 0, rank: Some(rank) }));
+        self
+    }
+
     pub fn end(&mut self, gpu_overhead: u64, host_overhead: u64) {
         let [now, gpu_overhead, host_overhead] = [self.now, gpu_overhead, host_overhead].map(Nanos);
         self.records

@@ -54,7 +54,7 @@ fn a_name_given_late_covers_earlier_segments() {
 
 #[test]
 fn every_grouping_keeps_the_commands_and_the_time() {
-    let run = game();
+    let run = game().ranked(0);
     for &dimension in Dimension::ALL {
         let rows = run.by(&[dimension]).rows;
         let commands = rows.iter().filter(|row| row.group.kind != Some("pass"));

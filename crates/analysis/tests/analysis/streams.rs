@@ -13,7 +13,7 @@ fn assert_near(found: Option<u64>, truth: u64) {
 
 #[test]
 fn busy_time_is_the_direct_commands_and_the_graphs_however_rows_are_grouped() {
-    let run = training();
+    let run = training().ranked(0);
     for &by in Dimension::ALL {
         let report = run.by(&[by]);
         assert_near(report.busy_ns, 101 * 1_800_000);
