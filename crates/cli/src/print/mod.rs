@@ -6,6 +6,7 @@ pub mod counters;
 mod data;
 mod names;
 mod notes;
+pub mod page;
 mod readings;
 mod shaders;
 mod summary;
