@@ -65,6 +65,9 @@ impl Counting {
         state: &mut State,
         work: impl FnOnce(&mut Windows) -> Result<T>,
     ) -> Option<T> {
+        if !matches!(state, State::On(_)) {
+            return None;
+        }
         runtime.driver.unseen(|| {
             let State::On(windows) = state else { return None };
             let outcome = work(windows);

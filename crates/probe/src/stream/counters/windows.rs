@@ -21,6 +21,7 @@ const MOST_LOST_WINDOWS: u32 = 4;
 
 const ELSEWHERE: &str = "kernels have counters in one CUDA context at a time, on the first GPU \
     that ran one; choose another with --only or CUDA_VISIBLE_DEVICES";
+const NO_DEVICE: &str = "the CUDA driver did not say which GPU runs the kernels; update it";
 const STRAY_KERNELS: &str = "CUPTI keeps seeing other kernels than gputime does; choose fewer with \
     --only, or fewer frames";
 
@@ -43,7 +44,8 @@ impl Windows {
     pub fn new(context: &Context, request: &Request) -> Result<Option<Self>> {
         let (runtime, device) = (context.runtime, context.device.uuid);
         let ordinal = within(runtime, context.handle, || Ok(runtime.driver.device_ordinal()))?;
-        let chip = Arc::new(Chip::of_device(ordinal.unwrap_or_default())?);
+        let ordinal = ordinal.map_err(|_| Error::Unavailable(NO_DEVICE.into()))?;
+        let chip = Arc::new(Chip::of_device(ordinal)?);
         let catalog = Catalog::new(vec![chip.clone()], request.definitions.clone());
         let plan = catalog.plan(&request.names)?;
         note_skipped(runtime.session, &plan);
