@@ -11,6 +11,14 @@ use crate::{Evidence, Row};
 pub struct Counters(pub Vec<Reading>);
 
 impl Counters {
+    /// Of one site, if any of its work had all its passes.
+    pub(crate) fn of(variants: &[Variant]) -> Option<Self> {
+        let (mut sums, mut row) = (CounterSums::default(), Row::default());
+        sums.add(variants, 1);
+        sums.describe_in(&mut row);
+        row.counters
+    }
+
     pub fn get(&self, name: &str) -> Option<f64> {
         self.0.iter().find(|reading| reading.name == name).map(|reading| reading.value)
     }

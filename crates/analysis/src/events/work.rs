@@ -2,6 +2,7 @@
 
 use gputime_trace::{Api, Kind, Launch, QueueId, SizeClass, Subject, is_collective};
 
+use crate::Counters;
 use crate::scan::{Catalog, Scan};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -27,6 +28,8 @@ pub struct Work {
     pub symbol: Option<String>,
     pub size: Option<SizeClass>,
     pub launch: Option<Launch>,
+    /// Means per execution, from `record --counters`.
+    pub counters: Option<Counters>,
     /// The steps of its label path, the outermost first.
     pub labels: Vec<String>,
     /// The pass or graph that it is, or is in.
@@ -66,6 +69,7 @@ impl Work {
             symbol: program.and_then(|name| name.symbol.clone()),
             size: site.map(|site| site.size),
             launch: site.and_then(|site| whole.launches.get(&site.id).cloned()),
+            counters: site.and_then(|site| Counters::of(whole.counters.get(&site.id)?)),
             labels: scan
                 .catalog
                 .label_steps(binding.key.label)

@@ -17,4 +17,4 @@ pub use data::{csv, json};
 pub use notes::missing_data;
 pub use readings::has_counters;
 pub use summary::{grouped, summary, uses_only_streams};
-pub use text::{Sheet, counted, shell_word, tell};
+pub use text::{Sheet, counted, inert, shell_word, tell};
