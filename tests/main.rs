@@ -3,9 +3,11 @@
 mod capture;
 mod drivers;
 mod gl;
+mod handmade;
 mod library;
 mod measure;
 mod opencl;
+mod perfetto;
 mod processes;
 mod programs;
 mod script;

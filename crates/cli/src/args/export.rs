@@ -28,6 +28,8 @@ pub struct ExportArgs {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum ExportFormat {
+    /// A timeline for ui.perfetto.dev, on the clock of system traces
+    Perfetto,
     /// The CSV of `gputime measure`, from a trace of any mode but sample
     IntelMeasure,
 }

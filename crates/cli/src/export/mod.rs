@@ -1,6 +1,7 @@
 //! `gputime export`.
 
 mod intel;
+mod perfetto;
 
 use std::io::Write;
 
@@ -20,6 +21,7 @@ pub fn run(args: &ExportArgs, stdout: &mut dyn Write) -> Result<()> {
     }
     let write = match args.format {
         ExportFormat::IntelMeasure => intel::write,
+        ExportFormat::Perfetto => perfetto::write,
     };
     match &args.output {
         Some(path) => create_file(path, args.force, |out| write(args, out)),
