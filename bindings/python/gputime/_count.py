@@ -11,14 +11,14 @@ def count(
     function: Callable[[], object],
     names: str | Sequence[str] = "overview",
     *,
-    definitions: Sequence[str | PathLike[str]] = (),
+    definitions: str | PathLike[str] | Sequence[str | PathLike[str]] = (),
 ) -> dict[str, int | float | None]:
     """These counters or presets, for what `function` gives the stream.
 
     It is called once for each pass, and must queue the same work each time. A value that could not
     be measured is None. If the driver refuses counters that it has, a warning says why.
     """
-    queue, names = Queue(stream), [names] if isinstance(names, str) else names
+    queue = Queue(stream)
     with closing(Session(queue, names, definitions=definitions)) as session:
         lacking = {counter.skipped for counter in session.enabled()}
         with session:

@@ -174,9 +174,9 @@ class Session:
     def __new__(
         cls,
         stream: object = None,
-        names: Sequence[str] = (),
+        names: str | Sequence[str] = (),
         *,
-        definitions: Sequence[str | PathLike[str]] = (),
+        definitions: str | PathLike[str] | Sequence[str | PathLike[str]] = (),
     ) -> Self: ...
     def counters(self) -> list[Counter]: ...
     def find(self, name: str) -> Counter: ...

@@ -28,6 +28,21 @@ pub struct Session {
 
 type Stream<'py> = Option<Bound<'py, PyAny>>;
 
+#[derive(FromPyObject)]
+enum OneOrMany<T> {
+    One(T),
+    Many(Vec<T>),
+}
+
+impl<T> OneOrMany<T> {
+    fn all(&self) -> &[T] {
+        match self {
+            Self::One(one) => std::slice::from_ref(one),
+            Self::Many(many) => many,
+        }
+    }
+}
+
 impl Session {
     /// Other threads run meanwhile, as a driver can be slow in any of these calls.
     fn with<T: Send>(
@@ -52,21 +67,26 @@ impl Session {
 impl Session {
     #[new]
     #[pyo3(
-        signature = (stream=None, names=Vec::new(), *, definitions=Vec::new()),
+        signature = (stream=None, names=OneOrMany::Many(Vec::new()), *, definitions=OneOrMany::Many(Vec::new())),
         text_signature = "(stream=None, names=(), *, definitions=())"
     )]
     fn new<'py>(
         py: Python<'py>,
         stream: Stream<'py>,
-        names: Vec<String>,
-        definitions: Vec<PathBuf>,
+        names: OneOrMany<String>,
+        definitions: OneOrMany<PathBuf>,
     ) -> Outcome<Self> {
         let Queue { queue, stream } = Queue::new(py, stream)?;
         let session = py.detach(|| {
             let mut all = Definitions::standard()?;
-            definitions.iter().try_for_each(|path| all.add_path(path))?;
+            definitions.all().iter().try_for_each(|path| all.add_path(path))?;
             let session = counters::Session::with_definitions(&queue, all)?;
-            names.iter().try_for_each(|name| session.enable(name)).map(|()| session)
+            // A preset may have brought a name already.
+            let enable = |name: &String| match session.enable(name) {
+                Err(counters::Error::AlreadyEnabled(_)) => Ok(()),
+                other => other,
+            };
+            names.all().iter().try_for_each(enable).map(|()| session)
         })?;
         Ok(Self {
             session: Mutex::new(Some(session)),

@@ -48,10 +48,11 @@ fn stream_verdicts(report: &Report) -> impl Iterator<Item = &Verdict> {
 }
 
 fn busy(device: &DeviceSummary, busy_ns: Option<u64>, is_whole_run: bool) -> String {
-    let Some((least, verdict)) = device.busy_pct_min.zip(device.verdict.as_ref()) else {
+    let Some(least) = device.busy_pct_min else {
         return "unknown: nothing that makes up busy time was timed".into();
     };
-    let on_streams = verdict.steady_ns.is_some();
+    let verdict = device.verdict.as_ref();
+    let on_streams = verdict.is_some_and(|verdict| verdict.steady_ns.is_some());
     let part = match device.busy_pct_max {
         Some(most) if most.round() == least.round() => format!("{least:.0}%"),
         Some(most) => {
@@ -72,7 +73,10 @@ fn busy(device: &DeviceSummary, busy_ns: Option<u64>, is_whole_run: bool) -> Str
             format!("{time}{part} of the {active} from first work to last, with start-up")
         }
         (true, false) => format!("{time}{part} of {active}"),
-        (false, _) => format!("{time}{part} of {active} active: {}", headline(verdict)),
+        (false, _) => {
+            let headline = verdict.map(|verdict| format!(": {}", headline(verdict)));
+            format!("{time}{part} of {active} active{}", headline.unwrap_or_default())
+        }
     }
 }
 

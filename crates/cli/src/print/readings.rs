@@ -56,7 +56,7 @@ pub fn table(report: &Report, most: usize, sheet: &mut Sheet) {
         used += needed;
         tables.last_mut().into_iter().for_each(|table| table.push(cells.clone()));
     }
-    for table in tables {
+    for table in tables.into_iter().filter(|table| table.len() > 1) {
         let line = |index: usize| table.iter().map(|column| column[index].clone()).collect();
         sheet.gap();
         sheet.text += &align(&Vec::from_iter((0..names.len()).map(line)), |index| index == 0);
@@ -78,8 +78,8 @@ pub fn table(report: &Report, most: usize, sheet: &mut Sheet) {
         let passes =
             incomplete().filter_map(|row| row.counters_passes_left).fold(0, u64::saturating_add);
         sheet.legend(&format!(
-            "! is incomplete: work in {} lacks {}, and is left out of the means; run for longer, \
-             ask for fewer counters, or record with --rerun",
+            "! is incomplete: work in {} lacks {}, and is left out of the means; unless a notice gives another cause, \
+             run for longer, ask for fewer counters, or record with --rerun",
             counted(count, "row"),
             counted(passes, "pass"),
         ));

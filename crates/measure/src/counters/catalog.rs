@@ -95,10 +95,16 @@ impl Catalog {
         self.definitions.presets.keys().map(String::as_str)
     }
 
-    /// The members of a preset that this device has. `None` if there is no such preset.
+    /// The members of a preset, or `None` if there is no such preset. The library's own serve every
+    /// vendor, so those that this device lacks are left out, unless it lacks all.
     pub fn preset(&self, name: &str) -> Option<Vec<String>> {
-        let is_here = |member: &&String| !matches!(self.resolve(member).origin, Origin::Skipped(_));
-        Some(self.definitions.presets.get(name.trim())?.iter().filter(is_here).cloned().collect())
+        let all = self.definitions.presets.get(name.trim())?;
+        let is_kept = |member: &&String| {
+            !matches!(self.resolve(member).origin, Origin::Skipped(_))
+                || !Definitions::is_built_in_member(name.trim(), member)
+        };
+        let kept = Vec::from_iter(all.iter().filter(is_kept).cloned());
+        Some(if kept.is_empty() { all.clone() } else { kept })
     }
 
     pub(super) fn known(&self, name: &str) -> Result<Arc<Resolved>> {
@@ -113,7 +119,16 @@ impl Catalog {
 
     fn nearest(&self, name: &str) -> Option<String> {
         let listed = self.list().iter().map(|entry| entry.counter.name.as_str());
-        nearest(name, listed.chain(self.presets()))
+        nearest(name, listed.chain(self.presets()).chain(self.definitions.used()))
+    }
+
+    /// For a name in a user's file that nothing defines.
+    fn if_misspelt(&self, name: &str) -> String {
+        let is_unknown =
+            !Definitions::is_built_in(name) && !self.definitions.names.contains_key(name);
+        let nearest =
+            is_unknown.then(|| nearest(name, self.definitions.names.keys().map(String::as_str)));
+        nearest.flatten().map(|nearest| format!("; did you mean `{nearest}`?")).unwrap_or_default()
     }
 
     pub(super) fn entry(&self, resolved: &Resolved) -> Entry {
@@ -126,10 +141,14 @@ impl Catalog {
             }
             Origin::Skipped(Lack::Explained(why)) => entry.skipped = Some(why.clone()),
             Origin::Skipped(Lack::Of(name)) if *name == entry.counter.name => {
-                entry.skipped = Some("this device has no counter for it".into());
+                entry.skipped =
+                    Some(format!("this device has no counter for it{}", self.if_misspelt(name)));
             }
             Origin::Skipped(Lack::Of(name)) => {
-                entry.skipped = Some(format!("it needs `{name}`, which this device lacks"));
+                entry.skipped = Some(format!(
+                    "it needs `{name}`, which this device lacks{}",
+                    self.if_misspelt(name)
+                ));
             }
         }
         entry

@@ -43,22 +43,22 @@ pub struct Definitions {
     pub(super) presets: BTreeMap<String, Vec<String>>,
 }
 
+static PARSED: LazyLock<Definitions> = LazyLock::new(|| {
+    let declare =
+        |counter: Counter| (counter.name.clone(), Named { counter, definitions: Vec::new() });
+    let names = portable::all().map(declare).collect();
+    let mut all = Definitions { names, presets: BTreeMap::new() };
+    for (file, text) in BUILT_IN {
+        all.add_text(file, text).expect("the tests read the built-in files");
+    }
+    let definitions = all.names.values_mut().flat_map(|named| &mut named.definitions);
+    definitions.for_each(|definition| Arc::make_mut(definition).is_built_in = true);
+    all
+});
+
 impl Definitions {
     /// Only the library's own.
     pub fn built_in() -> Self {
-        static PARSED: LazyLock<Definitions> = LazyLock::new(|| {
-            let declare = |counter: Counter| {
-                (counter.name.clone(), Named { counter, definitions: Vec::new() })
-            };
-            let names = portable::all().map(declare).collect();
-            let mut all = Definitions { names, presets: BTreeMap::new() };
-            for (file, text) in BUILT_IN {
-                all.add_text(file, text).expect("the tests read the built-in files");
-            }
-            let definitions = all.names.values_mut().flat_map(|named| &mut named.definitions);
-            definitions.for_each(|definition| Arc::make_mut(definition).is_built_in = true);
-            all
-        });
         PARSED.clone()
     }
 
@@ -194,9 +194,22 @@ impl Definitions {
 
     /// Whether some device may have it.
     pub(super) fn mentions(&self, name: &str) -> bool {
+        self.names.contains_key(name) || self.used().any(|other| other == name)
+    }
+
+    /// The names in formulas and presets.
+    pub(super) fn used(&self) -> impl Iterator<Item = &str> {
         let definitions = self.names.values().flat_map(|named| &named.definitions);
-        let mut used = definitions.flat_map(|it| &it.inputs).chain(self.presets.values().flatten());
-        self.names.contains_key(name) || used.any(|other| other == name)
+        let inputs = definitions.flat_map(|it| &it.inputs);
+        inputs.chain(self.presets.values().flatten()).map(String::as_str)
+    }
+
+    pub(super) fn is_built_in(name: &str) -> bool {
+        PARSED.mentions(name)
+    }
+
+    pub(super) fn is_built_in_member(preset: &str, member: &str) -> bool {
+        PARSED.presets.get(preset).is_some_and(|members| members.iter().any(|it| it == member))
     }
 }
 

@@ -49,10 +49,20 @@ fn whole_numbers_stay_exact_through_a_rename_and_a_missing_input_gives_nothing()
 }
 
 #[test]
-fn a_preset_has_the_members_that_the_device_has() {
+fn a_preset_drops_only_built_in_members_that_the_device_lacks() {
     let catalog = catalog("[presets]\noverview = [\"a0\", \"gpu_time\", \"elsewhere\"]");
-    assert_eq!(catalog.preset("overview").unwrap(), ["gpu_time", "a0"]);
-    assert_eq!(catalog.plan(["memory"]).unwrap().pass_count(), 0);
+    assert_eq!(catalog.preset("overview").unwrap(), ["gpu_time", "a0", "elsewhere"]);
+    let plan = catalog.plan(["memory"]).unwrap();
+    assert_eq!((plan.pass_count(), plan.counters().len()), (0, 5), "each says why it is skipped");
+}
+
+#[test]
+fn a_misspelt_name_in_a_file_suggests_the_nearest() {
+    let text = derived("x", "compute_invocatons", "0") + "[presets]\nmine = [\"x\", \"ocupancy\"]";
+    let plan = catalog(&text).plan(["mine"]).unwrap();
+    for (entry, wanted) in plan.counters().iter().zip(["`compute_invocations`?", "`occupancy`?"]) {
+        assert!(entry.skipped.as_ref().unwrap().ends_with(wanted), "{entry:?}");
+    }
 }
 
 #[test]

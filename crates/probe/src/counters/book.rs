@@ -123,8 +123,13 @@ impl Book {
         self.unposted.insert(site);
     }
 
-    pub fn take(&mut self, key: Key, turn: Turn) {
-        self.change(key, |_, it| it.progress.take(&it.scheme, turn));
+    /// As [`Progress::falls_before`].
+    pub fn falls_before(&self, Key(site, index): Key, followers: u64, turn: Turn) -> bool {
+        self.pages[&site].variants[index].progress.falls_before(followers, turn)
+    }
+
+    pub fn take(&mut self, key: Key, turn: Turn, followers: u64) {
+        self.change(key, |_, it| it.progress.take(&it.scheme, turn, followers));
     }
 
     pub fn abandon(&mut self, key: Key, turn: Turn) {
@@ -144,7 +149,7 @@ impl Book {
         values: Option<&[Option<Value>]>,
     ) {
         self.change(key, |site, Sized { scheme, progress, file, .. }| {
-            progress.add_statistics(scheme, site.record.kind, statistics);
+            progress.add_statistics(scheme, turn.group, site.record.kind, statistics);
             values.inspect(|values| progress.add_group(scheme, turn.group, values));
             file.iter().for_each(|file| progress.save(file));
         });

@@ -4,6 +4,7 @@ mod book;
 mod only;
 mod progress;
 mod request;
+mod rounds;
 mod scheme;
 
 use gputime_measure::counters::{Entry, Plan, Value};

@@ -7,11 +7,8 @@ use gputime_measure::counters::Value;
 use gputime_measure::counters::source::Statistic;
 use gputime_trace::Kind;
 
+use super::rounds;
 use super::scheme::{Scheme, is_witness, is_zero};
-
-/// Each round takes every pass once, and waits for this many executions. They are far apart so that
-/// work which changes is noticed, and so that early repeats are timed too.
-const ROUNDS: [u64; 5] = [0, 2, 8, 64, 512];
 
 /// GPUs count some invocations a little differently each time.
 const TOLERANCE: f64 = 0.01;
@@ -26,16 +23,16 @@ pub struct Turn {
 #[derive(Clone, Copy, Default)]
 struct Mean {
     sum: f64,
-    samples: f64,
+    weight: f64,
 }
 
 impl Mean {
-    fn add(&mut self, value: f64) {
-        *self = Self { sum: self.sum + value, samples: self.samples + 1.0 };
+    fn add(&mut self, value: f64, weight: f64) {
+        *self = Self { sum: self.sum + value * weight, weight: self.weight + weight };
     }
 
     fn get(self) -> Option<f64> {
-        (self.samples > 0.0).then(|| self.sum / self.samples)
+        (self.weight > 0.0).then(|| self.sum / self.weight)
     }
 }
 
@@ -46,11 +43,14 @@ pub struct Progress {
     inputs: Vec<Mean>,
     /// For each statistic.
     witnesses: Vec<Mean>,
-    /// For each group: the rounds that have been read in any run, and begun in this one.
+    /// For each group: the rounds that have been read in any run, and begun and ended in this one.
     read: Vec<f64>,
     begun: Vec<usize>,
+    ended: Vec<usize>,
     /// The next turn of a group that has had only some of its passes.
     open: Option<Turn>,
+    /// How many like commands followed the last one that took a turn, in its buffer.
+    followers: u64,
     /// Nothing is due until it has had this many executions.
     deferred_until: u64,
 }
@@ -64,7 +64,9 @@ impl Progress {
             witnesses: vec![Mean::default(); Statistic::ALL.len()],
             read: vec![0.0; scheme.groups.len()],
             begun: vec![0; scheme.groups.len()],
+            ended: vec![0; scheme.groups.len()],
             open: None,
+            followers: 0,
             deferred_until: 0,
         }
     }
@@ -78,10 +80,22 @@ impl Progress {
         let groups = 0..self.begun.len();
         let group = groups.min_by_key(|&group| (self.begun[group], self.read[group] as u64))?;
         let round = self.begun[group];
-        (self.executions > *ROUNDS.get(round)?).then_some((round, Turn { group, pass: 0 }))
+        (self.executions > rounds::execution(round)).then_some((round, Turn { group, pass: 0 }))
     }
 
-    pub fn take(&mut self, scheme: &Scheme, Turn { group, pass }: Turn) {
+    /// Whether a turn that is due falls on a command that so many counted ones follow.
+    pub fn falls_before(&self, followers: u64, turn: Turn) -> bool {
+        match turn.pass {
+            0 => {
+                self.executions.saturating_sub(followers)
+                    > rounds::execution(self.begun[turn.group])
+            }
+            _ => followers <= self.followers,
+        }
+    }
+
+    pub fn take(&mut self, scheme: &Scheme, Turn { group, pass }: Turn, followers: u64) {
+        self.followers = followers;
         self.begun[group] += usize::from(pass == 0);
         self.open =
             (pass + 1 < scheme.groups[group].passes).then_some(Turn { group, pass: pass + 1 });
@@ -98,26 +112,40 @@ impl Progress {
         self.deferred_until = self.executions.saturating_mul(2);
     }
 
-    pub fn add_statistics(&mut self, scheme: &Scheme, kind: Kind, counts: &[(Statistic, u64)]) {
+    /// Of the round that is being read.
+    fn weight(&self, group: usize) -> f64 {
+        rounds::stretch(self.ended[group]) as f64
+    }
+
+    pub fn add_statistics(
+        &mut self,
+        scheme: &Scheme,
+        group: usize,
+        kind: Kind,
+        counts: &[(Statistic, u64)],
+    ) {
+        let weight = self.weight(group);
         for &(statistic, count) in counts.iter().filter(|(it, _)| is_witness(*it)) {
             let (witness, count) = (&mut self.witnesses[statistic as usize], count as f64);
             self.varies |=
                 witness.get().is_some_and(|mean| (count - mean).abs() > TOLERANCE * mean);
-            witness.add(count);
+            witness.add(count, weight);
         }
         for (mean, input) in self.inputs.iter_mut().zip(scheme.plan.inputs()) {
             let Some(statistic) = Statistic::named(&input.name) else { continue };
             let count = counts.iter().find(|(it, _)| *it == statistic).map(|&(_, count)| count);
             count
                 .or(is_zero(statistic, kind).then_some(0))
-                .inspect(|&count| mean.add(count as f64));
+                .inspect(|&count| mean.add(count as f64, weight));
         }
     }
 
     pub fn add_group(&mut self, scheme: &Scheme, group: usize, values: &[Option<Value>]) {
+        let weight = self.weight(group);
         self.read[group] += 1.0;
+        self.ended[group] += 1;
         for (&input, value) in scheme.groups[group].inputs.iter().zip(values) {
-            value.inspect(|value| self.inputs[input].add(value.as_f64()));
+            value.inspect(|value| self.inputs[input].add(value.as_f64(), weight));
         }
     }
 
@@ -134,7 +162,7 @@ impl Progress {
 
     fn kept_numbers(&mut self) -> Vec<&mut f64> {
         let means = self.inputs.iter_mut().chain(&mut self.witnesses);
-        means.flat_map(|mean| [&mut mean.sum, &mut mean.samples]).chain(&mut self.read).collect()
+        means.flat_map(|mean| [&mut mean.sum, &mut mean.weight]).chain(&mut self.read).collect()
     }
 
     /// If it fails, the next run makes no progress, which the command reports.

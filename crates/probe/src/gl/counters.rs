@@ -57,7 +57,7 @@ impl Counting {
         let Some((key, (_, turn))) = key.and_then(|key| Some((key, book.next(key)?))) else {
             return false;
         };
-        book.take(key, turn);
+        book.take(key, turn, 0);
         drop(book);
         let (start, kind) = (self.session.now(), command.kind);
         let Some(queries) = StatisticQueries::begin(driver, &self.scheme.statistics(kind)) else {

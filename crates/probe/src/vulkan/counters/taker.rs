@@ -5,6 +5,7 @@ use std::mem;
 use std::sync::Arc;
 
 use gputime_measure::sync::Mutex;
+use rustc_hash::FxHashMap;
 use vulkanalia::vk;
 
 use super::pools::{Claim, Pools};
@@ -26,6 +27,8 @@ pub struct Taker {
     queue: vk::Queue,
     turn: Turn,
     claims: Mutex<Vec<Claim>>,
+    /// For each variant that is due, its commands that the twin being built has yet to get.
+    unrecorded: Mutex<FxHashMap<Key, u64>>,
 }
 
 impl Counters {
@@ -54,6 +57,7 @@ impl Counters {
             queue: queue.handle,
             turn,
             claims: Mutex::default(),
+            unrecorded: Mutex::default(),
         }))
     }
 }
@@ -72,11 +76,14 @@ impl Taker {
         build: impl FnOnce() -> Option<Arc<Recording>>,
     ) -> Option<Arc<Recording>> {
         let book = self.session.counter_book.lock();
-        let due =
-            original.executions.values().filter_map(|&(site, size, _)| self.due(&book, site, size));
-        let due = Vec::from_iter(due);
+        let mut counts = FxHashMap::default();
+        for &(site, size, count) in original.executions.values() {
+            self.due(&book, site, size).inspect(|&key| *counts.entry(key).or_default() += count);
+        }
         drop(book);
+        let due = Vec::from_iter(counts.keys().copied());
         due.first()?;
+        *self.unrecorded.lock() = counts;
         let (start, before) = (self.session.now(), self.claims.lock().len());
         let twin = build().filter(|_| self.claims.lock().len() > before);
         if twin.is_none() {
@@ -103,11 +110,16 @@ impl Taker {
     ) -> Option<Claim> {
         let mut book = self.session.counter_book.lock();
         let key = self.due(&book, site, size)?;
+        let followers = self.unrecorded.lock().get_mut(&key).map_or(0, |left| {
+            *left = left.saturating_sub(1);
+            *left
+        });
+        book.falls_before(key, followers, self.turn).then_some(())?;
         if has_rival {
             self.session.note_no_counters(OWN_QUERY_IS_OPEN);
             return None;
         }
-        book.take(key, self.turn);
+        book.take(key, self.turn, followers);
         drop(book);
         recorder.end_timed_command();
         let views = recorder.pass.views();
