@@ -13,7 +13,7 @@ use crate::{Cause, Histogram, SlowFrame};
 
 pub const SLOW_FRAMES_KEPT: usize = 5;
 /// A frame is slow if it takes this many times the median.
-const SLOW_FACTOR: f64 = 1.5;
+pub const SLOW_FACTOR: f64 = 1.5;
 /// Work on the GPU can delay a present this many frames later.
 const FRAMES_IN_FLIGHT: u64 = 3;
 /// A cause must account for this part of a frame's delay.
@@ -48,7 +48,8 @@ pub struct FrameLog {
     host_ns: FxHashMap<(ThreadId, HostCall), f64>,
 }
 
-fn lead_up(frame: u64) -> std::ops::RangeInclusive<u64> {
+/// The frames whose work on the GPU can delay this one.
+pub fn lead_up(frame: u64) -> std::ops::RangeInclusive<u64> {
     frame.saturating_sub(FRAMES_IN_FLIGHT)..=frame
 }
 

@@ -4,7 +4,7 @@
 const DROPPED_BITS: u32 = f32::MANTISSA_DIGITS - 1 - 7;
 
 /// A histogram of durations with logarithmic buckets, of which only those in use are stored.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Histogram {
     /// In ascending order, each with its weight.
     buckets: Vec<(u16, f64)>,

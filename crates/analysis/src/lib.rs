@@ -32,6 +32,7 @@ mod waits;
 
 pub use counters::Counters;
 pub use files::{Error, analyse, find_files, is_trace_file, window_start};
+pub use frames::{SLOW_FACTOR, lead_up};
 pub use histogram::Histogram;
 pub use limit::{Evidence, Limit};
 pub use names::{short_name, short_names};

@@ -3,7 +3,7 @@
 
 use serde::Serialize;
 
-use crate::{Counters, Limit, Statistics};
+use crate::{Counters, Histogram, Limit, Statistics};
 
 /// Declares structs that serialise without their absent fields.
 macro_rules! sparse {
@@ -136,6 +136,8 @@ sparse! {
         total_ns_high: Option<u64>,
         median_ns: Option<u64>,
         p99_ns: Option<u64>,
+        #[serde(skip)]
+        histogram: Option<Histogram>,
         /// Those two are as the program's own markers would read, and keep the markers' cost.
         median_is_reading: Option<bool>,
         /// In OpenCL: from queued to submitted, from submitted to started, and both together.

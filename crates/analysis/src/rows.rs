@@ -233,6 +233,7 @@ impl RowSums {
             launches: (shapes > 0).then_some(self.launches),
             ..Row::default()
         };
+        row.histogram = row.median_ns.map(|_| self.work.histogram);
         self.code.into_iter().for_each(|code| code.describe_in(&mut row));
         self.bindings.into_iter().for_each(|all| all.describe_in(&mut row));
         self.counters.into_iter().for_each(|all| all.describe_in(&mut row));

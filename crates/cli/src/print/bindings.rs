@@ -8,9 +8,9 @@ use super::table::{ABSENT, align};
 use super::text::{Sheet, counted, inert, number};
 
 /// A title, whether it is text, and a cell.
-type Column = (&'static str, bool, fn(&BoundResource) -> Option<String>);
+pub type Column = (&'static str, bool, fn(&BoundResource) -> Option<String>);
 
-const COLUMNS: &[Column] = &[
+pub const COLUMNS: &[Column] = &[
     ("slot", true, slot),
     ("bound as", true, |it| Some(format!("{} {}", it.resource, it.usage))),
     ("bytes", false, |it| it.bytes.map(number)),
@@ -113,7 +113,7 @@ fn list_row(row: &Row, sheet: &mut Sheet) {
     }
 }
 
-fn remarks(set: &BindingSummary) -> impl Iterator<Item = String> {
+pub fn remarks(set: &BindingSummary) -> impl Iterator<Item = String> {
     let left_out = set.left_out.map(|count| {
         format!(
             "and {} more: a set lists {MAX_ELEMENTS} of an array, and {MAX_BINDINGS_PER_SET} in all",

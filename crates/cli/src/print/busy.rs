@@ -77,7 +77,7 @@ fn busy(device: &DeviceSummary, busy_ns: Option<u64>, is_whole_run: bool) -> Str
 }
 
 /// Work that never finished has no time, so it would otherwise pass for idling.
-fn hang(report: &Report) -> Option<String> {
+pub fn hang(report: &Report) -> Option<String> {
     let steady_ns = stream_verdicts(report).filter_map(|verdict| verdict.steady_ns).max()?;
     let pending_ns = report.in_flight.iter().map(|work| work.pending_ns).max()?;
     (pending_ns >= LEAST_HANG_NS.max(steady_ns / 2)).then(|| {
@@ -103,7 +103,7 @@ fn advice(bound: Bound, has_graphs: bool) -> Option<&'static str> {
     })
 }
 
-fn headline(verdict: &Verdict) -> String {
+pub fn headline(verdict: &Verdict) -> String {
     let text = match verdict.bound {
         Bound::Unknown => return "the GPU may be the bottleneck".into(),
         Bound::Gpu if !verdict.sure => return "the GPU is probably the bottleneck".into(),

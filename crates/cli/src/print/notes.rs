@@ -123,7 +123,7 @@ pub fn caveats(report: &Report, query: &Query, sheet: &mut Sheet) {
         Some(format!("{} of pid {} is only counted: {reason}", queue_title(&queue.name), queue.pid))
     });
     sheet.list("Untimed", 3, untimed);
-    sheet.text += &missing_data(report);
+    sheet.append(losses(report));
     sheet.list("In flight", 3, report.in_flight.iter().map(in_flight));
     if !report.in_flight.is_empty() {
         sheet.more("(not seen to finish, though it may have)");
@@ -148,7 +148,7 @@ fn uneven_kernel(row: &Row) -> Option<String> {
     })
 }
 
-fn queue_title(name: &str) -> String {
+pub fn queue_title(name: &str) -> String {
     let says_what_it_is = name.starts_with("queue ") || name.starts_with("context ");
     format!("{}{}", if says_what_it_is { "" } else { "queue " }, shorten(name, 30))
 }
@@ -159,6 +159,10 @@ fn kernel_name(name: &str, is_demangled: bool) -> String {
 
 /// Why the report is not complete; empty if it is.
 pub fn missing_data(report: &Report) -> String {
+    losses(report).text
+}
+
+fn losses(report: &Report) -> Sheet {
     let mut sheet = Sheet::default();
     let losses = report.losses.iter();
     let losses =
@@ -180,7 +184,7 @@ pub fn missing_data(report: &Report) -> String {
         [one] => sheet.entry("Cut short", &format!("pid {} was {why}", one.pid)),
         all => sheet.entry("Cut short", &format!("each of {} processes was {why}", all.len())),
     }
-    sheet.text
+    sheet
 }
 
 fn in_flight(work: &InFlight) -> String {

@@ -92,7 +92,7 @@ pub fn table(report: &Report, most: usize, sheet: &mut Sheet) {
     }
 }
 
-fn verdict(row: &Row) -> Option<String> {
+pub fn verdict(row: &Row) -> Option<String> {
     let Evidence { memory, arithmetic, activity, fill } = Evidence::of(row.counters.as_ref()?)?;
     Some(match row.verdict? {
         Limit::Memory => {
@@ -119,7 +119,7 @@ fn marks(row: &Row) -> &'static str {
     }
 }
 
-fn amount(value: f64, unit: &str) -> String {
+pub fn amount(value: f64, unit: &str) -> String {
     let whole = (value >= 0.0).then_some(value.round() as u64);
     match (unit, whole) {
         ("percent" | "%", _) => format!("{value:.1}%"),

@@ -16,6 +16,10 @@ const SUMMARY_ROWS: usize = 10;
 const SUMMARY_DRAWS: usize = 3;
 
 pub fn summary(report: &Report, query: &Query, top: Option<usize>) -> String {
+    summary_sheet(report, query, top).text
+}
+
+pub fn summary_sheet(report: &Report, query: &Query, top: Option<usize>) -> Sheet {
     let mut sheet = Sheet::default();
     what_ran(report, query, &mut sheet);
     busy::gpus(report, query, &mut sheet);
@@ -41,7 +45,7 @@ pub fn summary(report: &Report, query: &Query, top: Option<usize>) -> String {
     notes::overhead(report, &mut sheet);
     notes::caveats(report, query, &mut sheet);
     notes::hints(report, &mut sheet);
-    sheet.text
+    sheet
 }
 
 pub fn grouped(report: &Report, query: &Query, top: Option<usize>) -> String {
@@ -100,6 +104,33 @@ fn rows_and_legend(
         let hidden = counted(hidden, "more row");
         sheet.legend(&format!("{hidden}, with {percent:.1}% of the time; --top N shows more"));
     }
+    marks(report, rows).for_each(|text| sheet.legend(text));
+    let any = |has: fn(&Row) -> bool| rows.iter().any(has);
+    let legends = [
+        (
+            table.marks_other_shapes,
+            "+ has other shapes too, which --format json lists; this one took the most time",
+        ),
+        (
+            any(|row| row.wait_median_ns.is_some()),
+            "waited: the median time from the call until the command started",
+        ),
+        (
+            any(median_is_mostly_marker),
+            "medians are as the program's own events or queries would read; totals and shares leave out what those add",
+        ),
+        (table.abbreviates_launches && any(has_work_sizes), "launch: work-items/work-group size"),
+        (
+            table.abbreviates_launches && any(has_grid),
+            "launch: blocks×threads and theoretical occupancy; --by name adds registers and \
+             shared memory",
+        ),
+    ];
+    legends.iter().filter(|(applies, _)| *applies).for_each(|(_, text)| sheet.legend(text));
+}
+
+/// What the marks on these rows' totals and medians mean.
+pub fn marks(report: &Report, rows: &[Row]) -> impl Iterator<Item = &'static str> + use<> {
     let any = |has: fn(&Row) -> bool| rows.iter().any(has);
     let legends = [
         (
@@ -132,26 +163,8 @@ fn rows_and_legend(
             any(is_partly_timed_as_pass),
             "> covers only part of the count: a graph or pass that is timed whole has the rest",
         ),
-        (
-            table.marks_other_shapes,
-            "+ has other shapes too, which --format json lists; this one took the most time",
-        ),
-        (
-            any(|row| row.wait_median_ns.is_some()),
-            "waited: the median time from the call until the command started",
-        ),
-        (
-            any(median_is_mostly_marker),
-            "medians are as the program's own events or queries would read; totals and shares leave out what those add",
-        ),
-        (table.abbreviates_launches && any(has_work_sizes), "launch: work-items/work-group size"),
-        (
-            table.abbreviates_launches && any(has_grid),
-            "launch: blocks×threads and theoretical occupancy; --by name adds registers and \
-             shared memory",
-        ),
     ];
-    legends.iter().filter(|(applies, _)| *applies).for_each(|(_, text)| sheet.legend(text));
+    legends.into_iter().filter_map(|(applies, text)| applies.then_some(text))
 }
 
 /// Where a reader who multiplies the median by the count would be surprised.
@@ -204,6 +217,10 @@ fn what_ran(report: &Report, query: &Query, sheet: &mut Sheet) {
 }
 
 fn slow_frame(slow: &SlowFrame) -> String {
+    format!("frame {}, {}: {}", slow.frame, duration(slow.frame_ns), why_slow(slow))
+}
+
+pub fn why_slow(slow: &SlowFrame) -> String {
     let cause = |cause: &Cause| {
         let (took, usual) = (duration(cause.total_ns), duration(cause.typical_ns));
         let name = shorten(&cause.name, 30);
@@ -223,14 +240,13 @@ fn slow_frame(slow: &SlowFrame) -> String {
         };
         format!("{what} took {took}{when} (usually {usual})")
     };
-    let why = match slow.causes.first() {
+    match slow.causes.first() {
         Some(first) => cause(first),
         None if slow.gpu_timed => {
             "no GPU work or driver call was slow: the program's own CPU work".into()
         }
         None => "the program's own CPU work, or GPU work that was not timed".into(),
-    };
-    format!("frame {}, {}: {why}", slow.frame, duration(slow.frame_ns))
+    }
 }
 
 fn host_calls(report: &Report, sheet: &mut Sheet) {

@@ -138,6 +138,12 @@ fn columns(query: &Query, rows: &[Row], is_narrow: bool) -> Vec<Column> {
     columns
 }
 
+/// The titles and cells of one row, in the widest table.
+pub fn cells(query: &Query, row: &Row) -> impl Iterator<Item = (&'static str, String)> {
+    let columns = columns(query, std::slice::from_ref(row), false).into_iter();
+    columns.filter_map(|column| Some((column.title, (column.cell)(row)?)))
+}
+
 pub fn is_on_stream(row: &Row) -> bool {
     row.group.api.and_then(Api::from_name).is_some_and(Api::has_streams)
 }
@@ -194,7 +200,7 @@ pub fn is_partly_timed_as_pass(row: &Row) -> bool {
     excludes_passes && row.total_ns.is_some() && row.timed_as_pass.is_some()
 }
 
-fn total(row: &Row) -> Option<String> {
+pub fn total(row: &Row) -> Option<String> {
     if is_timed_as_pass(row) {
         return Some(if is_on_stream(row) { "in graph" } else { "in pass" }.into());
     }
@@ -206,11 +212,11 @@ fn total(row: &Row) -> Option<String> {
     Some(format!("{mark}{}", duration(row.total_ns?)))
 }
 
-fn median(row: &Row) -> Option<String> {
+pub fn median(row: &Row) -> Option<String> {
     Some(format!("{}{}", if row.below_resolution { "*" } else { "" }, duration(row.median_ns?)))
 }
 
-fn interval(row: &Row) -> Option<String> {
+pub fn interval(row: &Row) -> Option<String> {
     let (total, low, high) = (row.total_ns?, row.total_ns_low?, row.total_ns_high?);
     (low < high || row.left_out.is_none()).then(|| margins(total, low, high))
 }

@@ -125,10 +125,13 @@ fn tie_units(text: &str) -> String {
 #[derive(Default)]
 pub struct Sheet {
     pub text: String,
+    /// The headings and their lines, unwrapped, for the page.
+    pub entries: Vec<(String, String)>,
 }
 
 impl Sheet {
     pub fn entry(&mut self, heading: &str, text: &str) {
+        self.entries.push((heading.into(), inert(text)));
         self.wrap(&format!("{heading:HEADING_WIDTH$}"), &" ".repeat(HEADING_WIDTH + 2), text);
     }
 
@@ -159,6 +162,11 @@ impl Sheet {
         if let left @ 1.. = lines.count() {
             self.more(&format!("and {} more, which --format json lists", number(left as u64)));
         }
+    }
+
+    pub fn append(&mut self, other: Sheet) {
+        self.text += &other.text;
+        self.entries.extend(other.entries);
     }
 
     pub fn gap(&mut self) {
