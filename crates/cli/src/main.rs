@@ -20,6 +20,7 @@ mod record;
 mod report;
 mod rerun;
 mod trace_dir;
+mod view;
 
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
@@ -50,6 +51,7 @@ fn main() -> ExitCode {
         Command::Record(args) => record::run(&args),
         Command::Report(args) => to_stdout(|out| report::run(&args, out)),
         Command::Export(args) => to_stdout(|out| export::run(&args, out)),
+        Command::View(args) => to_stdout(|_| view::run(&args)),
         Command::Measure(args) => measure::run(&args),
         Command::Capture(args) => capture::run(&args),
         Command::Env(args) => to_stdout(|out| env::run(&args, out)),

@@ -4,6 +4,7 @@ mod counters;
 mod export;
 mod intel;
 mod values;
+mod view;
 mod window;
 
 use std::ffi::OsString;
@@ -21,6 +22,7 @@ pub use counters::{CounterApi, CounterDevice, CounterFormat, CountersCommand};
 pub use export::{ExportArgs, ExportFormat};
 pub use intel::IntelOptions;
 use values::*;
+pub use view::ViewArgs;
 pub use window::Window;
 
 /// perf for GPUs: where an unmodified program spends GPU time
@@ -37,6 +39,8 @@ pub enum Command {
     Record(RecordArgs),
     /// Summarise traces, or group their time by name, label, pass, frame and more
     Report(ReportArgs),
+    /// Show traces as a page in the browser: one file, which works offline
+    View(ViewArgs),
     /// Write traces in another tool's format
     Export(ExportArgs),
     /// Run a program, and write INTEL_MEASURE's rows while it runs

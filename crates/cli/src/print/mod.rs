@@ -7,6 +7,7 @@ mod data;
 mod names;
 mod notes;
 mod ranks;
+pub mod page;
 mod readings;
 mod shaders;
 mod summary;
