@@ -1,5 +1,7 @@
 //! Weighted percentiles in little memory.
 
+use std::ops::Range;
+
 /// Seven bits of the mantissa make buckets under 0.8% wide, so a midpoint errs by under 0.4%.
 const DROPPED_BITS: u32 = f32::MANTISSA_DIGITS - 1 - 7;
 
@@ -53,6 +55,29 @@ impl Histogram {
         (!self.buckets.is_empty()).then_some(self.most)
     }
 
+    /// A range of at least a factor of two that holds the values, and the weight in each of `count`
+    /// parts of it, which are equal on a logarithmic scale.
+    pub fn log_bins(&self, count: usize) -> (Range<f64>, Vec<f64>) {
+        let [least, most] = [self.least, self.most].map(|ns| ns.max(1.0));
+        let margin = (2.0 * least / most).sqrt().max(1.01);
+        let range = least / margin..most * margin;
+        let place = |bucket: u32| {
+            let ns = f64::from(f32::from_bits(bucket << DROPPED_BITS)).clamp(least, most);
+            count as f64 * (ns / range.start).log(range.end / range.start)
+        };
+        let mut bins = vec![0.0; count];
+        for &(bucket, weight) in &self.buckets {
+            // Buckets are shared out, or bins would differ by how many they happen to hold.
+            let from = place(bucket.into());
+            let to = place(u32::from(bucket) + 1).max(from + 1e-6);
+            for (bin, sum) in bins.iter_mut().enumerate().take(to as usize + 1).skip(from as usize)
+            {
+                *sum += weight * (to.min(bin as f64 + 1.0) - from.max(bin as f64)) / (to - from);
+            }
+        }
+        (range, bins)
+    }
+
     fn cover(&mut self, least: f64, most: f64) {
         self.least = if self.buckets.is_empty() { least } else { self.least.min(least) };
         self.most = self.most.max(most);
@@ -85,6 +110,16 @@ mod tests {
             let found = merged.quantile(percent as f64 / 100.0).unwrap();
             assert!((found / values[percent * 40 - 1] - 1.0).abs() < 0.005, "p{percent}");
         }
+    }
+
+    #[test]
+    fn log_bins_keep_the_weight_and_are_level_for_a_level_spread() {
+        let mut histogram = Histogram::default();
+        (0..=30_000).for_each(|step| histogram.add(1e3 * 3_f64.powf(step as f64 / 3e4), 2.0));
+        let (range, bins) = histogram.log_bins(30);
+        assert!(range.start < 1e3 && range.end > 3e3, "{range:?}");
+        assert!((bins.iter().sum::<f64>() / histogram.weight() - 1.0).abs() < 1e-6);
+        assert!(bins[1..29].iter().all(|weight| (weight / bins[1] - 1.0).abs() < 0.01), "{bins:?}");
     }
 
     #[test]
