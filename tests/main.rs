@@ -11,6 +11,7 @@ mod programs;
 mod script;
 mod sql;
 mod streams;
+mod view;
 mod vulkan;
 mod windows;
 

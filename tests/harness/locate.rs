@@ -28,6 +28,8 @@ pub enum Tools {
     Mesa,
     /// A current PoCL.
     Pocl,
+    /// A Node.js that is recent enough for the page's checks.
+    Node,
 }
 
 impl Tools {
@@ -51,6 +53,7 @@ impl Tools {
             Self::Hip => "hip",
             Self::Mesa => "mesa",
             Self::Pocl => "pocl",
+            Self::Node => "node",
         })
     }
 

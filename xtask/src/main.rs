@@ -4,6 +4,7 @@ mod bench;
 mod bundle;
 mod demo;
 mod dist;
+mod page;
 mod registry;
 mod setup;
 mod shell;

@@ -6,7 +6,7 @@ use anyhow::Result;
 use gputime_tests::locate::Tools;
 
 use crate::shell::{self, cargo};
-use crate::{dist, setup};
+use crate::{dist, page, setup};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -16,6 +16,7 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<()> {
     setup::everything()?;
+    page::install()?;
     if options.filter.is_none() {
         lint()?;
     }
@@ -40,5 +41,6 @@ fn lint() -> Result<()> {
         let mut python = Command::new(Tools::Python.folder().join("bin/python"));
         shell::run(python.current_dir(shell::workspace()).arg("-m").args(args.split(' ')))?;
     }
+    page::lint()?;
     shell::run(&mut cargo("clippy --workspace --all-targets -- --deny warnings"))
 }

@@ -15,6 +15,7 @@ use crate::shell;
 
 const DISTRIBUTION_PACKAGES: &[&str] = &[
     "apitrace",
+    "chromium",
     "clpeak",
     "default-jre-headless",
     "ffmpeg",
@@ -74,6 +75,7 @@ fn packages(tools: Tools) -> &'static [&'static str] {
         Tools::Hip => &["hip-runtime-amd 6.3.*"],
         Tools::Mesa => &["mesalib 26.2.*", "libegl", "libgl", "libgles", "libopengl"],
         Tools::Pocl => &["pocl-cpu 7.1.*"],
+        Tools::Node => &["nodejs 22.*"],
     }
 }
 
@@ -84,7 +86,7 @@ pub type DriverVariables = Vec<(&'static str, OsString)>;
 pub fn everything() -> Result<()> {
     apt::install(DISTRIBUTION_PACKAGES)?;
     software_driver()?;
-    [Tools::Programs, Tools::Vendors, Tools::Hip, Tools::Mesa, Tools::Pocl]
+    [Tools::Programs, Tools::Vendors, Tools::Hip, Tools::Mesa, Tools::Pocl, Tools::Node]
         .into_iter()
         .try_for_each(install)
 }
