@@ -2,7 +2,7 @@
 /** @import { Pen } from "#page/surface.js" */
 import { clamp, firstAtLeast } from "#page/data.js";
 import { fill, h, onKeys, section } from "#page/dom.js";
-import { counted, duration, instant, number, ticks } from "#page/format.js";
+import { duration, instant, number, ticks } from "#page/format.js";
 import { frameDetail, isSpike } from "#page/frame-detail.js";
 import { colour } from "#page/palette.js";
 import { Surface } from "#page/surface.js";
@@ -82,10 +82,10 @@ export class FramesSection {
   /** @param {number} index */
   #showSeries(index) {
     this.#shown = index;
-    const { points, count, framesPerPoint } = this.#series;
+    const { points, framesPerPoint } = this.#series;
     fill(
       this.#tally,
-      `${counted(count, "frame")}. Click a bar to see what was different; drag to zoom. `,
+      "Click a bar to see what was different; drag to zoom. ",
       framesPerPoint > 1 &&
         h(
           "span",
@@ -96,7 +96,7 @@ export class FramesSection {
     const slowest = points.ns.map((_, at) => at).sort((a, b) => points.ns[b] - points.ns[a]);
     const chips = slowest.slice(0, SLOWEST_LISTED).map((point) => {
       const time = h("span", { class: "muted" }, duration(points.ns[point]));
-      return h("button", { click: () => this.#choose(point) }, number(points.frame[point]), time);
+      return h("button", { click: () => this.#choose(point) }, `#${number(points.frame[point])}`, time);
     });
     fill(this.#slowest, h("small", {}, "Slowest"), ...chips);
     this.#view.reset([this.#extent(0)[0], this.#extent(points.ns.length - 1)[1]]);

@@ -26,7 +26,7 @@ export function rowDetail(row, index, detail) {
     set.lines.length > 0 && table(set.titles, set.isText, set.lines),
   ]);
   return [
-    h("h3", { class: "whole-name" }, swatch(index), h("span", {}, row.name)),
+    h("h3", { class: "whole-name" }, swatch(row.timed ? index : null), h("span", {}, row.name)),
     detail?.histogram && histogram(detail.histogram, row, index),
     !detail &&
       h("p", { class: "warn" }, "Thinned: only larger rows have their details in this page."),

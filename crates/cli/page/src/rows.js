@@ -32,7 +32,7 @@ const NAME = {
   look: "name",
   key: (row) => (row.short ?? row.name).toLowerCase(),
   cell: (row, index) => [
-    swatch(index),
+    swatch(row.timed ? index : null),
     h("span", { title: row.name }, row.short ?? row.name),
     h("small", {}, row.kind),
   ],

@@ -30,7 +30,7 @@ export function layOut(tracks, allFrames, processes) {
   tracks.forEach((track, index) => {
     const [{ process, queue, level, count, timed }, before] = [track.data, tracks[index - 1]?.data];
     if (before?.process !== process) processTops.set(process, height);
-    if (before?.process !== process || before.queue !== queue) {
+    if (before?.process !== process || before.queueId !== track.data.queueId) {
       const text = processes.length > 1 ? `${processes[process]} · ${queue}` : queue;
       add(h("h3", {}, h("span", {}, text)), HEADING_HEIGHT);
     }

@@ -154,7 +154,7 @@ export class TrackPainter {
     // How much of a pixel samples fill says nothing of how busy the queue was.
     const isSparse = track.data.timed < 0.9 * track.data.count;
     const heightOf = (/** @type {number} */ x) =>
-      isSparse ? BOX_HEIGHT / 2 : Math.round(clamp(this.#filled[x] * BOX_HEIGHT, 3, BOX_HEIGHT));
+      isSparse ? BOX_HEIGHT : Math.round(clamp(this.#filled[x] * BOX_HEIGHT, 3, BOX_HEIGHT));
     for (let x = 0, end = 1; x < this.#width; x = end++) {
       if (!this.#filled[x]) continue;
       const [name, height] = [this.#mainName[x], heightOf(x)];

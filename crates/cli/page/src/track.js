@@ -1,7 +1,7 @@
 /** @import { TrackData } from "#page/types.d.ts" */
 import { accumulate, firstAtLeast } from "#page/data.js";
 
-export const LANE_HEIGHT = 24;
+export const LANE_HEIGHT = 28;
 /** Slices that overlap go in further lanes. Past the last, they cover each other. */
 const MOST_LANES = 4;
 /** Markers' noise can make neighbours overlap by this part of their length. */

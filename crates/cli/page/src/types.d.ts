@@ -88,7 +88,6 @@ export interface FrameDetail {
 
 export interface FrameSeries {
   process: number;
-  count: number;
   framesPerPoint: number;
   usualNs: number;
   /** `frame` and `start` are steps from the point before. */
@@ -136,6 +135,7 @@ export interface Load {
 
 export interface TrackData {
   process: number;
+  queueId: number;
   queue: string;
   level: "submissions" | "passes" | "commands";
   count: number;

@@ -148,7 +148,7 @@ fn uneven_kernel(row: &Row) -> Option<String> {
     })
 }
 
-pub fn queue_title(name: &str) -> String {
+fn queue_title(name: &str) -> String {
     let says_what_it_is = name.starts_with("queue ") || name.starts_with("context ");
     format!("{}{}", if says_what_it_is { "" } else { "queue " }, shorten(name, 30))
 }

@@ -35,7 +35,7 @@ pub fn tiles(report: &Report) -> Vec<[String; 3]> {
     {
         let [low, high] = [low, high].map(duration);
         let note = match report.queues.len() {
-            _ if low != high => format!("{low} to {high}"),
+            _ if low != high => format!("95%: {low} to {high}"),
             1 => format!("in a run of {}", duration(report.duration_ns)),
             queues => format!("over {}", counted(queues as u64, "queue")),
         };

@@ -117,13 +117,15 @@ pub fn add_to(blocks: &mut Blocks, flames: Vec<Flame>) -> Result<()> {
 pub fn of_labels(files: &[PathBuf], query: &Query, by_name: &Report) -> Result<Flame> {
     let query = Query { by: vec![Dimension::Label, Dimension::Name], ..query.clone() };
     let (rows, index) = (analyse(files, &query)?.rows, RowIndex::new(&by_name.rows));
-    let mut flame = Flame::new("labels", "Labels", "Widths are shares of the GPU's time.");
+    let mut flame = Flame::new("labels", "Labels", "Widths are shares of the busy time.");
     for (row, name) in rows.iter().zip(page::row_names(&rows, SHORT_WIDTH, true)) {
         let Some(ns @ 1..) = row.elapsed_ns.or(row.total_ns) else { continue };
         let labels = row.group.label.iter().flat_map(|path| path.split('/'));
         let path = labels.map(|label| (label, None)).chain([(&*name, index.find(&row.group))]);
         flame.add(path, ns, row.timed < row.count);
     }
+    // With this, each box has the share that the table gives.
+    flame.add([], by_name.unattributed_ns.filter(|_| !flame.is_empty()).unwrap_or(0), false);
     Ok(flame)
 }
 

@@ -106,7 +106,6 @@ pub fn add_to(blocks: &mut Blocks, survey: &Survey) -> Result<()> {
     #[serde(rename_all = "camelCase")]
     struct Series<Points> {
         process: usize,
-        count: u64,
         frames_per_point: u64,
         usual_ns: u64,
         points: Points,
@@ -115,7 +114,6 @@ pub fn add_to(blocks: &mut Blocks, survey: &Survey) -> Result<()> {
         let (times, mut frames, mut starts) = (&process.frames, Steps::default(), Steps::default());
         Series {
             process: index,
-            count: times.count,
             frames_per_point: times.frames_per_point,
             usual_ns: times.usual_ns().round() as u64,
             points: columns!(times.points.values(), |point|

@@ -72,13 +72,19 @@ impl<'a> Names<'a> {
             let text = |text: &str| Rc::from(shorten(text, SHORT_WIDTH));
             let name = match (work.level, row) {
                 (Level::Command, Some(&row)) => Name::Row(row),
-                (Level::Submission, _) => Name::Text("submission", text(&work.queue_name)),
+                (Level::Submission, _) => Name::Text("submission", text(&queue_title(work))),
                 _ => Name::Text(kind.unwrap_or_default(), text(&work.name)),
             };
             let label = (!work.labels.is_empty()).then(|| text(&work.labels.join(" / ")));
             Rc::new(Named { name, label, is_timed_as_pass: work.is_timed_as_pass })
         })
     }
+}
+
+/// Vulkan's queues have only numbers, unless the program names them.
+pub fn queue_title(work: &Work) -> String {
+    let is_number = work.queue_name.starts_with(|first: char| first.is_ascii_digit());
+    format!("{}{}", if is_number { "queue " } else { "" }, work.queue_name)
 }
 
 /// The texts that the timeline refers to by number.

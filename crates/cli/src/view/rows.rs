@@ -38,7 +38,7 @@ impl Bins {
 pub fn add_to(blocks: &mut Blocks, report: &Report, query: &Query) -> Result<()> {
     let (rows, short_names) = (&report.rows, page::row_names(&report.rows, SHORT_WIDTH, true));
     let table = |count| {
-        let names = rows.iter().map(|row| whole_name(row));
+        let names = rows.iter().map(whole_name);
         columns!(rows[..count].iter().zip(names).zip(&short_names), |((row, name), short)|
             short: (*short != name).then_some(short),
             name: name,

@@ -11,6 +11,7 @@ use indicatif::ProgressBar;
 use rustc_hash::FxHashMap;
 
 use super::frames::FrameTimes;
+use super::names::queue_title;
 use crate::print::page::shorten;
 
 const TITLE_WIDTH: usize = 60;
@@ -76,7 +77,7 @@ impl ProcessSurvey {
         let span = self.time(span.start)..self.time(span.end);
         let track = self.tracks.entry((work.queue, work.level)).or_insert_with(|| {
             let [queue, device] =
-                [&work.queue_name, &work.device].map(|it| shorten(it, TITLE_WIDTH));
+                [&queue_title(work), &work.device].map(|it| shorten(it, TITLE_WIDTH));
             let queue = format!("{queue} · {device}");
             TrackSurvey { queue, count: 0, timed: 0, slices: 0, span: span.clone() }
         });

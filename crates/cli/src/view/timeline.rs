@@ -115,6 +115,7 @@ impl<'a> Timeline<'a> {
             let (mut starts, mut frames) = (Steps::default(), Steps::default());
             TrackData {
                 process: track.process,
+                queue_id: track.queue,
                 queue,
                 level: LEVELS[track.level].1,
                 count: *count,
@@ -172,8 +173,10 @@ struct TimelineData<'a, Slices> {
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct TrackData<'a, Slices> {
     process: usize,
+    queue_id: QueueId,
     queue: &'a str,
     level: &'static str,
     count: u64,
