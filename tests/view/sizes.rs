@@ -8,7 +8,8 @@ use crate::handmade::{DISARMED_NAMES, HOSTILE_NAMES, Handmade};
 
 #[test]
 fn hostile_names_stay_text() {
-    let markup = ["</script><img src=x onerror=alert(1)>", "<!-- \"'${alert(1)} &amp;", "__proto__"];
+    let markup =
+        ["</script><img src=x onerror=alert(1)>", "<!-- \"'${alert(1)} &amp;", "__proto__"];
     let trace = TempDir::new().unwrap();
     let mut process = Handmade::of_rank(trace.path(), 0);
     for (index, name) in (0..).zip(HOSTILE_NAMES.iter().chain(&markup)) {

@@ -2,6 +2,7 @@
 
 mod intel;
 mod parquet;
+mod perfetto;
 
 use std::io::Write;
 
@@ -22,6 +23,7 @@ pub fn run(args: &ExportArgs, stdout: &mut dyn Write) -> Result<()> {
     let write = match args.format {
         ExportFormat::IntelMeasure => intel::write,
         ExportFormat::Parquet => return parquet::write(args),
+        ExportFormat::Perfetto => perfetto::write,
     };
     match &args.output {
         Some(path) => create_file(path, args.force, |out| write(args, out)),
