@@ -70,7 +70,7 @@ function thinning({ tracks }, view) {
     h("span", { class: "warn" }, `Thinned to ${number(kept)} of ${number(timed)} slices: `),
     "the longest, and all those in the stretches marked on the bar, such as the slowest frames (",
     link("next stretch", showNext),
-    "). Elsewhere, pale bars show the average load. For more of this view, run ",
+    "). Elsewhere, pale grey bars show the average load. For more of this view, run ",
     command,
   );
 }

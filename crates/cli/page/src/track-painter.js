@@ -11,7 +11,7 @@ import { LANE_HEIGHT } from "#page/track.js";
 
 const [MARGIN, BOX_HEIGHT] = [2, LANE_HEIGHT - 4];
 /** Narrower slices, in pixels, are summed into a bar for each pixel, as tall as they fill it. */
-const LEAST_BOX = 1;
+const LEAST_BOX = 3;
 const LEAST_TITLED_BOX = 30;
 
 /** @typedef {{ text(name: number): string, row(name: number): number | null }} Names */
@@ -71,8 +71,8 @@ export class TrackPainter {
     // From far enough away, the load has all that the slices would show.
     const isFar = thinned !== null && thinned.load.stepNs < (3 * this.#view.span) / this.#width;
     if (thinned) {
-      this.#addLoad(thinned.load, (time) => isFar || !track.isWholeAt(time));
-      pen.globalAlpha = isFar ? 1 : 0.3;
+      this.#addLoad(track, thinned.load, isFar);
+      pen.globalAlpha = isFar ? 1 : 0.4;
       this.#paintFilled(track, top + MARGIN);
       pen.globalAlpha = 1;
     }
@@ -109,15 +109,22 @@ export class TrackPainter {
     if (part > this.#mainPart[x]) [this.#mainPart[x], this.#mainName[x]] = [part, name];
   };
 
-  /** @type {(load: Load, isWanted: (time: number) => boolean) => void} */
-  #addLoad = ({ start, stepNs, percent, name }, isWanted) => {
+  /** @type {(left: number, width: number, name: number) => void} */
+  #spread = (left, width, name) => {
+    for (let x = Math.floor(left); x <= left + width; x++) {
+      this.#fill(x, Math.max(Math.min(x + 1, left + width) - Math.max(x, left), 1e-6), name);
+    }
+  };
+
+  /** @type {(track: Track, load: Load, isFar: boolean) => void} */
+  #addLoad = (track, { start, stepNs, percent, name }, isFar) => {
     const stepAt = (/** @type {number} */ x) => (this.#view.valueAt(x) - start) / stepNs;
     for (let x = 0; x < this.#width; x++) {
-      if (!isWanted(this.#view.valueAt(x))) continue;
+      if (!isFar && track.isWholeAt(this.#view.valueAt(x))) continue;
       const [from, to] = [stepAt(x), stepAt(x + 1)];
       for (let step = Math.max(Math.floor(from), 0); step < Math.min(to, percent.length); step++) {
         const part = (Math.min(to, step + 1) - Math.max(from, step)) / (to - from);
-        this.#fill(x, (part * percent[step]) / 100, name[step]);
+        this.#fill(x, (part * percent[step]) / 100, isFar ? name[step] : -1);
       }
     }
   };
@@ -130,15 +137,14 @@ export class TrackPainter {
       const slice = slices[at];
       if (start[slice] > to) break;
       if (ns[slice] * scale < LEAST_BOX) {
-        const x = Math.floor((start[slice] - from) * scale);
-        if (sumsNarrow) this.#fill(x, Math.max(ns[slice] * scale, 1e-6), name[slice]);
+        if (sumsNarrow) this.#spread((start[slice] - from) * scale, ns[slice] * scale, name[slice]);
         continue;
       }
       const [x, whole] = this.place(start[slice], start[slice] + ns[slice]);
       const width = whole > 4 ? whole - 1 : whole;
       pen.fillStyle = colour(rowColour(this.#names.row(name[slice])));
       pen.fillRect(x, y, width, BOX_HEIGHT);
-      if (oneIn[slice] > 0 && width > 3) {
+      if (oneIn[slice] > 0) {
         pen.fillStyle = this.#stripes;
         pen.fillRect(x, y, width, BOX_HEIGHT);
       }

@@ -7,7 +7,6 @@ mod data;
 mod names;
 mod notes;
 pub mod page;
-pub mod page;
 mod ranks;
 mod readings;
 mod shaders;

@@ -43,13 +43,15 @@ pub fn tiles(report: &Report) -> Vec<[String; 3]> {
     }
     let sum = |of: fn(&Row) -> u64| report.rows.iter().map(of).fold(0, u64::saturating_add);
     let commands = report.processes.iter().map(|process| process.commands);
-    let timed = format!("{} timed", number(sum(|row| row.timed)));
-    let note = if sum(|row| row.timed_as_pass.unwrap_or(0)) > 0 {
-        format!("in {}", counted(report.rows.len() as u64, "row"))
-    } else {
-        timed
+    let commands = commands.fold(0, u64::saturating_add);
+    let note = match sum(|row| row.timed) {
+        _ if sum(|row| row.timed_as_pass.unwrap_or(0)) > 0 => {
+            format!("in {}", counted(report.rows.len() as u64, "row"))
+        }
+        timed if timed == commands => "all timed".into(),
+        timed => format!("{} timed", number(timed)),
     };
-    add("Commands", number(commands.fold(0, u64::saturating_add)), note);
+    add("Commands", number(commands), note);
     if let Some(time) = &report.frame_time {
         add("Median frame", duration(time.p50_ns), format!("p99 {}", duration(time.p99_ns)));
     }

@@ -33,14 +33,16 @@ impl<T: Ord> Selection<T> {
 
     /// `make` is not called for most of those that are left out.
     pub fn offer(&mut self, start: u64, ns: u64, make: impl FnOnce() -> T) {
-        let begun = self.stretches.partition_point(|stretch| stretch.span.start <= start);
+        // It goes to the last stretch that it touches, which would otherwise open with a gap.
+        let end = start.saturating_add(ns);
+        let begun = self.stretches.partition_point(|stretch| stretch.span.start <= end);
         let stretch = self.stretches[..begun].last_mut().filter(|it| start < it.span.end);
         let Some(stretch) = stretch else { return self.offer_as_long(start, ns, make) };
         stretch.slices.push((start, ns, make()));
         if stretch.slices.len() > stretch.room
             && let Some((start, ns, latest)) = stretch.slices.pop()
         {
-            stretch.span.end = start;
+            self.stretches[..begun].iter_mut().for_each(|it| it.span.end = it.span.end.min(start));
             self.offer_as_long(start, ns, || latest);
         }
     }
@@ -56,7 +58,7 @@ impl<T: Ord> Selection<T> {
         self.longest.push(Reverse((ns, start, make())));
     }
 
-    /// The spans in which every slice that started was kept. None touches the next.
+    /// The spans of which every slice was kept. None touches the next.
     pub fn whole_spans(&self) -> Vec<Range<u64>> {
         let mut spans: Vec<Range<u64>> = Vec::new();
         for Stretch { span, .. } in self.stretches.iter().filter(|it| !it.span.is_empty()) {
@@ -83,18 +85,20 @@ mod tests {
     fn whole_spans_lack_nothing_and_the_longest_are_kept_whatever_the_order() {
         for seed in 1..50_u64 {
             let noise = |n: u64| (n + seed).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(17);
-            let slice = |id| (noise(noise(id)) % 3000, noise(id) % 1_000_000, id);
+            let slice = |id| (noise(noise(id)) % 3000, 20_000 / (noise(id) % 4000 + 200), id);
             let mut all = Vec::from_iter((0..2000).map(slice));
-            let mut selection = Selection::new(vec![(2000, 50), (500, 100), (520, 30)], 20);
+            let mut selection = Selection::new(vec![(2000, 50), (500, 100), (520, 40)], 20);
             all.iter().for_each(|&(start, ns, id)| selection.offer(start, ns, || id));
             let spans = selection.whole_spans();
             let kept = Vec::from_iter(selection.into_slices());
 
             assert!(spans.len() == 2 && spans[0].start == 500 && spans[0].end > 520, "{spans:?}");
-            assert!(kept.len() <= 200);
+            assert!(kept.len() <= 210);
             all.sort_by_key(|slice| Reverse(slice.1));
-            for (rank, slice) in all.iter().enumerate() {
-                let is_wanted = rank < 20 || spans.iter().any(|span| span.contains(&slice.0));
+            for slice in &all {
+                let touches =
+                    |span: &Range<u64>| slice.0 < span.end && slice.0 + slice.1 > span.start;
+                let is_wanted = slice.1 > all[20].1 || spans.iter().any(touches);
                 assert!(!is_wanted || kept.contains(slice), "{slice:?} with seed {seed}");
             }
         }
