@@ -141,6 +141,16 @@ impl Handmade {
         self.now = self.now.max(start_ns + duration_ns * count);
     }
 
+    /// Ends frames of these lengths, from frame 0 on.
+    pub fn frames(&mut self, lengths_ns: impl IntoIterator<Item = u64>) {
+        let mut ends = Vec::new();
+        for ns in lengths_ns {
+            self.now += ns;
+            ends.push(Nanos(self.now));
+        }
+        self.push(Record::Frames(Frames { first_frame: 0, previous_end: None, ends }));
+    }
+
     /// Readers see all so far.
     pub fn flush(&mut self) {
         let (now, nothing) = (Nanos(self.now), Nanos(0));

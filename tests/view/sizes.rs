@@ -36,3 +36,18 @@ fn many_processes_and_commands_are_thinned_and_the_page_says_so() {
     }
     browse(trace.path(), &[], "thinned.js", json!({ "slices": 64 * 2400 }));
 }
+
+#[test]
+fn hours_of_frames_lose_no_spike() {
+    let trace = TempDir::new().unwrap();
+    let mut process = Handmade::of_rank(trace.path(), 0);
+    let kernel = process.kernel("blur", &[]);
+    process.run(kernel, 0, 5000);
+    process.frames((0..250_000).map(|frame| match frame {
+        61_001 => 900_000_000,
+        187_502 => 80_000_000,
+        _ => 33_000_000 + frame % 7 * 100_000,
+    }));
+    process.end();
+    browse(trace.path(), &[], "hours.js", json!(null));
+}

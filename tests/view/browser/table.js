@@ -8,7 +8,10 @@ await withPage(async (page) => {
   assert.equal(all.length, rows.length);
   all.forEach(([name, share, total, interval, count, timed, median], index) => {
     const row = rows[index];
-    assert.deepEqual([name, count, timed], [row.name + row.kind, commas(row.count), commas(row.timed)]);
+    assert.deepEqual(
+      [name, count, timed],
+      [row.name + row.kind, commas(row.count), commas(row.timed)],
+    );
     if (!row.timed || !row.total_ns) return;
     assert.ok(Math.abs(parseFloat(share) - 100 * row.share) < 0.06, share);
     near(nanoseconds(total), row.total_ns);

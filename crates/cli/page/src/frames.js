@@ -96,7 +96,12 @@ export class FramesSection {
     const slowest = points.ns.map((_, at) => at).sort((a, b) => points.ns[b] - points.ns[a]);
     const chips = slowest.slice(0, SLOWEST_LISTED).map((point) => {
       const time = h("span", { class: "muted" }, duration(points.ns[point]));
-      return h("button", { click: () => this.#choose(point) }, `#${number(points.frame[point])}`, time);
+      return h(
+        "button",
+        { click: () => this.#choose(point) },
+        `#${number(points.frame[point])}`,
+        time,
+      );
     });
     fill(this.#slowest, h("small", {}, "Slowest"), ...chips);
     this.#view.reset([this.#extent(0)[0], this.#extent(points.ns.length - 1)[1]]);
