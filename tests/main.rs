@@ -13,6 +13,7 @@ mod programs;
 mod script;
 mod sql;
 mod streams;
+mod view;
 mod vulkan;
 mod windows;
 

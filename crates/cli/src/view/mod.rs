@@ -18,7 +18,7 @@ mod timeline;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use gputime_analysis::events::Event;
 use gputime_analysis::{Query, Report, analyse, find_files};
 use serde_json::{Value, json};
@@ -41,9 +41,11 @@ pub fn run(args: &ViewArgs) -> Result<()> {
     let path = args.output.clone().unwrap_or_else(|| fresh_name(&args.traces[0]));
     create_file(&path, args.force, |out| Ok(html::write(&gather(&files, &query)?, out)?))?;
     if args.output.is_none() {
-        tell(&format!("wrote {}", shell_word(&path)));
-        let remedy = "cannot start a browser; open the page yourself, or set BROWSER";
-        opener::open_browser(std::path::absolute(&path)?).context(remedy)?;
+        let name = shell_word(&path);
+        tell(&match opener::open_browser(std::path::absolute(&path)?) {
+            Ok(()) => format!("wrote {name}"),
+            Err(error) => format!("no browser started ({error}); open {name} yourself"),
+        });
     }
     Ok(())
 }
