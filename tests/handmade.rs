@@ -117,7 +117,7 @@ impl Handmade {
 
     /// `count` executions, of which one was timed.
     pub fn sample(&mut self, key: KeyId, start_ns: u64, duration_ns: u64, count: u64) {
-        let (start, duration) = (Nanos(start_ns), Nanos(duration_ns));
+        let start = Nanos(start_ns);
         self.push(Record::Counts(Counts {
             first_submitted: start,
             last_submitted: start,
@@ -125,6 +125,12 @@ impl Handmade {
             frames: 1,
             counts: vec![(key, count)],
         }));
+        self.time(key, start_ns, duration_ns, count);
+    }
+
+    /// A sample that was drawn from `count` executions, and does not count them.
+    pub fn time(&mut self, key: KeyId, start_ns: u64, duration_ns: u64, count: u64) {
+        let (start, duration) = (Nanos(start_ns), Nanos(duration_ns));
         self.push(Record::Timings(Timings {
             submitted: start,
             frame: 0,
