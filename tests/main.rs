@@ -12,6 +12,7 @@ mod processes;
 mod programs;
 mod script;
 mod streams;
+mod top;
 mod vulkan;
 mod windows;
 

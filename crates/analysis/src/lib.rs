@@ -16,6 +16,7 @@ mod hints;
 mod histogram;
 pub mod intel;
 mod limit;
+pub mod live;
 mod merge;
 mod names;
 mod query;

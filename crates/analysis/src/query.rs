@@ -1,5 +1,6 @@
 //! What a report should cover, and how it is divided.
 
+use std::fmt;
 use std::ops::Range;
 use std::str::FromStr;
 
@@ -69,8 +70,14 @@ impl FromStr for Filter {
     }
 }
 
+impl fmt::Display for Filter {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.0.fmt(out)
+    }
+}
+
 impl Filter {
-    pub(crate) fn matches(&self, text: &str) -> bool {
+    pub fn matches(&self, text: &str) -> bool {
         self.0.is_match(text)
     }
 }

@@ -62,8 +62,10 @@ impl Ending {
     }
 }
 
+pub const STOPPING: [c_int; 4] = [SIGINT, SIGQUIT, SIGTERM, SIGHUP];
+
 fn asks_to_stop(signal: c_int) -> bool {
-    [SIGINT, SIGQUIT, SIGTERM, SIGHUP].contains(&signal)
+    STOPPING.contains(&signal)
 }
 
 /// Threads that `work` leaves behind, as drivers do, cannot take the signals that [`run`] awaits.

@@ -61,6 +61,10 @@ impl Launch {
         Ok(Self { command, _control: open_control(settings)? })
     }
 
+    pub fn command(&mut self) -> &mut Command {
+        &mut self.command
+    }
+
     pub fn remove_variable(&mut self, name: &str) {
         self.command.env_remove(name);
     }

@@ -19,6 +19,7 @@ mod print;
 mod record;
 mod report;
 mod rerun;
+mod top;
 mod trace_dir;
 
 use std::io::{self, BufWriter, Write};
@@ -32,8 +33,10 @@ use args::{Cli, Command};
 const FAILED: u8 = 2;
 
 fn main() -> ExitCode {
-    let runs_program =
-        |command| ["record", "measure", "capture"].iter().any(|name| command == *name);
+    let runs_program = |command| {
+        ["record", "measure", "capture"].iter().any(|name| command == *name)
+            || command == "top" && std::env::args_os().any(|word| word == "--")
+    };
     let failed = ExitCode::from(if std::env::args_os().nth(1).is_some_and(runs_program) {
         launch::FAILED
     } else {
@@ -50,6 +53,7 @@ fn main() -> ExitCode {
         Command::Record(args) => record::run(&args),
         Command::Report(args) => to_stdout(|out| report::run(&args, out)),
         Command::Export(args) => to_stdout(|out| export::run(&args, out)),
+        Command::Top(args) => top::run(&args),
         Command::Measure(args) => measure::run(&args),
         Command::Capture(args) => capture::run(&args),
         Command::Env(args) => to_stdout(|out| env::run(&args, out)),

@@ -46,7 +46,7 @@ pub fn run(args: &RecordArgs) -> Result<ExitCode> {
     })
 }
 
-fn summarise(trace: &TraceDir, settings: &Settings, ending: &Ending) {
+pub fn summarise(trace: &TraceDir, settings: &Settings, ending: &Ending) {
     let (query, path) = (Query::default(), shell_word(&trace.shown));
     match analyse(&[&trace.shown], &query) {
         Ok(report) => {

@@ -3,6 +3,7 @@
 mod counters;
 mod export;
 mod intel;
+mod top;
 mod values;
 mod window;
 
@@ -20,6 +21,7 @@ use gputime_trace::{Api, Mode};
 pub use counters::{CounterApi, CounterDevice, CounterFormat, CountersCommand};
 pub use export::{ExportArgs, ExportFormat};
 pub use intel::IntelOptions;
+pub use top::TopArgs;
 use values::*;
 pub use window::Window;
 
@@ -37,6 +39,8 @@ pub enum Command {
     Record(RecordArgs),
     /// Summarise traces, or group their time by name, label, pass, frame and more
     Report(ReportArgs),
+    /// Watch a program, or a trace that is being written, in a live table or through Prometheus
+    Top(TopArgs),
     /// Write traces in another tool's format
     Export(ExportArgs),
     /// Run a program, and write INTEL_MEASURE's rows while it runs

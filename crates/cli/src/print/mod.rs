@@ -15,7 +15,10 @@ mod text;
 
 pub use bindings::bindings;
 pub use data::{csv, json};
+pub use names::row_names;
 pub use notes::missing_data;
 pub use readings::has_counters;
 pub use summary::{grouped, summary, uses_only_streams};
+pub use table::{ABSENT, interval as interval_cell, total as total_cell};
 pub use text::{Sheet, counted, inert, shell_word, tell};
+pub use text::{duration, number, shorten, width};

@@ -194,7 +194,7 @@ pub fn is_partly_timed_as_pass(row: &Row) -> bool {
     excludes_passes && row.total_ns.is_some() && row.timed_as_pass.is_some()
 }
 
-fn total(row: &Row) -> Option<String> {
+pub fn total(row: &Row) -> Option<String> {
     if is_timed_as_pass(row) {
         return Some(if is_on_stream(row) { "in graph" } else { "in pass" }.into());
     }
@@ -210,7 +210,7 @@ fn median(row: &Row) -> Option<String> {
     Some(format!("{}{}", if row.below_resolution { "*" } else { "" }, duration(row.median_ns?)))
 }
 
-fn interval(row: &Row) -> Option<String> {
+pub fn interval(row: &Row) -> Option<String> {
     let (total, low, high) = (row.total_ns?, row.total_ns_low?, row.total_ns_high?);
     (low < high || row.left_out.is_none()).then(|| margins(total, low, high))
 }
