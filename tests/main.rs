@@ -11,6 +11,7 @@ mod perfetto;
 mod processes;
 mod programs;
 mod script;
+mod sql;
 mod streams;
 mod top;
 mod vulkan;

@@ -21,6 +21,7 @@ mod report;
 mod rerun;
 mod top;
 mod trace_dir;
+mod view;
 
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
@@ -54,6 +55,7 @@ fn main() -> ExitCode {
         Command::Report(args) => to_stdout(|out| report::run(&args, out)),
         Command::Export(args) => to_stdout(|out| export::run(&args, out)),
         Command::Top(args) => top::run(&args),
+        Command::View(args) => to_stdout(|_| view::run(&args)),
         Command::Measure(args) => measure::run(&args),
         Command::Capture(args) => capture::run(&args),
         Command::Env(args) => to_stdout(|out| env::run(&args, out)),

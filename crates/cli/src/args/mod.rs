@@ -5,6 +5,7 @@ mod export;
 mod intel;
 mod top;
 mod values;
+mod view;
 mod window;
 
 use std::ffi::OsString;
@@ -23,6 +24,7 @@ pub use export::{ExportArgs, ExportFormat};
 pub use intel::IntelOptions;
 pub use top::TopArgs;
 use values::*;
+pub use view::ViewArgs;
 pub use window::Window;
 
 /// perf for GPUs: where an unmodified program spends GPU time
@@ -41,6 +43,8 @@ pub enum Command {
     Report(ReportArgs),
     /// Watch a program, or a trace that is being written, in a live table or through Prometheus
     Top(TopArgs),
+    /// Show traces as a page in the browser: one file, which works offline
+    View(ViewArgs),
     /// Write traces in another tool's format
     Export(ExportArgs),
     /// Run a program, and write INTEL_MEASURE's rows while it runs

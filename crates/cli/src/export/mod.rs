@@ -22,8 +22,8 @@ pub fn run(args: &ExportArgs, stdout: &mut dyn Write) -> Result<()> {
     }
     let write = match args.format {
         ExportFormat::IntelMeasure => intel::write,
-        ExportFormat::Perfetto => perfetto::write,
         ExportFormat::Parquet => return parquet::write(args),
+        ExportFormat::Perfetto => perfetto::write,
     };
     match &args.output {
         Some(path) => create_file(path, args.force, |out| write(args, out)),

@@ -138,6 +138,12 @@ fn columns(query: &Query, rows: &[Row], is_narrow: bool) -> Vec<Column> {
     columns
 }
 
+/// The titles and cells of one row, in the widest table.
+pub fn cells(query: &Query, row: &Row) -> impl Iterator<Item = (&'static str, String)> {
+    let columns = columns(query, std::slice::from_ref(row), false).into_iter();
+    columns.filter_map(|column| Some((column.title, (column.cell)(row)?)))
+}
+
 pub fn is_on_stream(row: &Row) -> bool {
     row.group.api.and_then(Api::from_name).is_some_and(Api::has_streams)
 }
@@ -206,7 +212,7 @@ pub fn total(row: &Row) -> Option<String> {
     Some(format!("{mark}{}", duration(row.total_ns?)))
 }
 
-fn median(row: &Row) -> Option<String> {
+pub fn median(row: &Row) -> Option<String> {
     Some(format!("{}{}", if row.below_resolution { "*" } else { "" }, duration(row.median_ns?)))
 }
 
