@@ -54,6 +54,7 @@ fn mistakes_are_named() {
         (&[empty, "--mode", "command"], 2, "cannot be used with"),
         (&[empty, "--prometheus", "99999"], 2, "give a port"),
         (&["--keep-last", "1s", "--", "true"], 125, "-o TRACE"),
+        (&["--join", "-o", empty, "--", "true"], 125, "record --join"),
         (&["--", "no-such-program"], 127, "check its name"),
     ] {
         let Some(output) = gputime(["top"].iter().chain(words)) else { return };

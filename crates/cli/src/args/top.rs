@@ -26,6 +26,7 @@ const KEYS: &[Dimension] = &[
     override_usage = "gputime top [OPTIONS] -- PROGRAM ARG...\n       gputime top [OPTIONS] TRACE"
 )]
 #[command(mut_arg("output", |arg| arg.help("Keep the program's trace, in this folder")))]
+#[command(mut_arg("join", |arg| arg.hide(true)))]
 pub struct TopArgs {
     /// A trace folder that something else is writing, or a file from it
     #[arg(value_name = "TRACE", required_unless_present = "command")]

@@ -31,6 +31,10 @@ const PLAIN_PERIOD: Duration = Duration::from_secs(10);
 
 pub fn run(args: &TopArgs) -> Result<ExitCode> {
     let settings = &args.probe.settings;
+    ensure!(
+        !args.probe.join,
+        "start each rank with `gputime record --join`, and watch them all with `gputime top TRACE`"
+    );
     counter_names::check(settings)?;
     let outcome = if args.probe.output.is_some() {
         let trace = TraceDir::create(&args.probe, &args.command[0])?;

@@ -12,10 +12,11 @@ mod writer;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
+use std::thread;
 
 use anyhow::{Result, ensure};
 use gputime_analysis::events::{Event, replay};
-use gputime_analysis::{Query, Remarks, analyse, find_files, window_start};
+use gputime_analysis::{Query, analyse, find_files, window_start};
 use gputime_trace::Mode;
 
 use crate::args::ExportArgs;
@@ -34,36 +35,40 @@ pub fn write(args: &ExportArgs, out: &mut dyn Write) -> Result<()> {
         "this format is binary; name a file with -o, such as -o run.pftrace"
     );
     let (query, files) = (args.window.query()?, oldest_first(find_files(&args.traces)?)?);
-    let (first_started, bar) = (window_start(&files, &query)?, progress_bar("exporting", &files));
+    // The report says what is missing, or why there is nothing to export.
+    let (report, slices) = thread::scope(|scope| {
+        let report = scope.spawn(|| analyse(&files, &query));
+        let slices = export(&files, &query, out);
+        (report.join().expect("the analysis does not panic"), slices)
+    });
+    let (report, slices) = (report?, slices?);
+    let _ = io::stderr().write_all(print::missing_data(&report).as_bytes());
+    if slices > MANY_SLICES {
+        print::tell(&format!(
+            "{} may be too many for a browser; choose a part with --from, --to or --frames, or \
+             serve the file with `trace_processor --httpd`",
+            print::counted(slices, "slice")
+        ));
+    }
+    Ok(())
+}
+
+/// Returns the number of slices.
+fn export(files: &[PathBuf], query: &Query, out: &mut dyn Write) -> Result<u64> {
+    let (first_started, bar) = (window_start(files, query)?, progress_bar("exporting", files));
     // The names of trace files have a random part.
     let seed = BuildHasherDefault::<DefaultHasher>::new().hash_one(format!("{files:?}{query:?}"));
-    let mut export =
-        Export { out: Writer::new(out, seed), hosts: None, process: None, has_work: false };
-    let mut remarks = Remarks::default();
-    for path in &files {
-        let integrity = replay(path, first_started, &query, |event| {
+    let mut export = Export { out: Writer::new(out, seed), hosts: None, process: None };
+    for path in files {
+        replay(path, first_started, query, |event| {
             if let Event::Read(bytes) = event {
                 bar.inc(bytes);
             }
             anyhow::Ok(export.take(event)?)
         })?;
         export.process.take().map_or(Ok(()), |process| process.finish(&mut export.out))?;
-        remarks.is_cut_short |= !integrity.ended || integrity.damaged_at.is_some();
     }
-    drop(bar);
-    if !export.has_work {
-        // Its error says why.
-        analyse(&files, &query)?;
-    }
-    remarks.warnings().iter().for_each(|warning| print::tell(warning));
-    if export.out.slices > MANY_SLICES {
-        print::tell(&format!(
-            "{} may be too many for a browser; choose a part with --from, --to or --frames, or \
-             serve the file with `trace_processor --httpd`",
-            print::counted(export.out.slices, "slice")
-        ));
-    }
-    Ok(())
+    Ok(export.out.slices)
 }
 
 fn oldest_first(files: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
@@ -79,13 +84,11 @@ struct Export<'a> {
     hosts: Option<Hosts>,
     /// That of the file that is being read.
     process: Option<ProcessTracks>,
-    has_work: bool,
 }
 
 impl Export<'_> {
     fn take(&mut self, event: Event) -> io::Result<()> {
         let out = &mut self.out;
-        self.has_work |= matches!(event, Event::Timed(..) | Event::Counted(..));
         match (event, &mut self.process) {
             (Event::Process(process, origin), _) => {
                 let is_first = self.hosts.is_none();
