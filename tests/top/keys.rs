@@ -37,8 +37,8 @@ fn it_follows_new_processes_and_obeys_its_keys() {
     };
     let screen = tmux.wait(is_first("  slow", "  many"));
     assert!(has(&screen, "slow", "300 ms") && has(&screen, "many", "77"), "{screen}");
-    tmux.press(&["s"]);
-    assert!(tmux.wait(is_first("  many", "  slow")).contains("▾per second"));
+    tmux.press(&["s"; 4]);
+    assert!(tmux.wait(is_first("  many", "  slow")).contains("▾count"));
 
     tmux.press(&["p"]);
     tmux.wait_for("PAUSED");

@@ -115,11 +115,11 @@ fn a_flight_recorder_s_work_is_counted_once_though_its_file_is_replaced() {
     let trace = subject.path("trace");
     fs::create_dir(&trace).unwrap();
     let Some(endpoint) = Endpoint::of(&trace) else { return };
-    let more = "a submit sleep:20 ".repeat(149);
-    subject.start("record -o @/trace --keep-last 1s", &more).finish().expect_success();
-    assert!(Report::of(&trace, &[]).row("a").count < 150);
+    let more = "a submit sleep:20 ".repeat(199);
+    subject.start("record -o @/trace --keep-last 2s", &more).finish().expect_success();
+    assert!(Report::of(&trace, &[]).row("a").count < 200);
     let samples = endpoint.wait(|samples| {
         samples.of("commands_total").count() > 0 && samples.of("processes").all(|(_, n)| n == 0.0)
     });
-    assert_eq!(samples.get("commands_total", ["name", "a"]), Some(150.0));
+    assert_eq!(samples.get("commands_total", ["name", "a"]), Some(200.0));
 }
