@@ -2,7 +2,11 @@
 const fs = require("node:fs");
 const path = require("node:path");
 const url = require("node:url");
+const v8 = require("node:v8");
 const vm = require("node:vm");
+
+// Node 22 has half of this feature, which makes the worker choose a build that it cannot run.
+v8.setFlagsFromString("--no-experimental-wasm-memory64");
 
 const bundle = process.argv[2];
 

@@ -37,12 +37,12 @@ impl Exported {
     /// The rows of each query. The import must have had no error, and left no slice open.
     #[track_caller]
     fn query<const N: usize>(&self, queries: [&str; N]) -> Option<[Value; N]> {
-        locate::on_path("node")?;
+        let node = locate::on_path("node")?;
         let script = self.folder.path().join("query.py");
         fs::write(&script, include_str!("query.py")).unwrap();
         fs::write(script.with_file_name("engine.cjs"), include_str!("engine.cjs")).unwrap();
         let mut python = Command::new(Tools::Python.program("python")?);
-        python.arg(script).arg(&self.file).args([PROBLEMS, UNENDED]).args(queries);
+        python.arg(script).arg(node).arg(&self.file).args([PROBLEMS, UNENDED]).args(queries);
         let output = Running::start(&mut python).finish().expect_success();
         let mut answers: Vec<Value> = serde_json::from_str(&output.stdout).unwrap();
         for faults in answers.drain(..2) {

@@ -68,7 +68,7 @@ fn choices(args: &TopArgs) -> Choices {
 }
 
 fn print_table(args: &TopArgs, title: &Title, snapshot: &Snapshot, out: &mut dyn Write) {
-    let _ = writeln!(out, "{}", Screen { title, snapshot, choices: &mut choices(args) }.plain());
+    let _ = write!(out, "\n{}", Screen { title, snapshot, choices: &mut choices(args) }.plain());
     snapshot.warnings.iter().for_each(|warning| print::tell(warning));
 }
 
