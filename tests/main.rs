@@ -14,6 +14,7 @@ mod script;
 mod sql;
 mod streams;
 mod view;
+mod top;
 mod vulkan;
 mod windows;
 

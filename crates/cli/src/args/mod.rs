@@ -3,6 +3,7 @@
 mod counters;
 mod export;
 mod intel;
+mod top;
 mod values;
 mod view;
 mod window;
@@ -21,6 +22,7 @@ use gputime_trace::{Api, Mode};
 pub use counters::{CounterApi, CounterDevice, CounterFormat, CountersCommand};
 pub use export::{ExportArgs, ExportFormat};
 pub use intel::IntelOptions;
+pub use top::TopArgs;
 use values::*;
 pub use view::ViewArgs;
 pub use window::Window;
@@ -39,6 +41,8 @@ pub enum Command {
     Record(RecordArgs),
     /// Summarise traces, or group their time by name, label, pass, frame and more
     Report(ReportArgs),
+    /// Watch a program, or a trace that is being written, in a live table or through Prometheus
+    Top(TopArgs),
     /// Show traces as a page in the browser: one file, which works offline
     View(ViewArgs),
     /// Write traces in another tool's format
