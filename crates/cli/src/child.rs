@@ -53,7 +53,7 @@ pub struct Ending {
     /// Processes that the program started are still running.
     pub left_processes: bool,
     /// We were told to stop, whatever the program made of that.
-    interrupted: bool,
+    pub interrupted: bool,
 }
 
 impl Ending {

@@ -1,9 +1,10 @@
 //! Starts a program with the probe in it, for every command that does so.
 
 use std::ffi::OsString;
+use std::fs::File;
 use std::io::ErrorKind;
-use std::path::Path;
-use std::process::{Command, ExitCode};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode, Stdio};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
@@ -11,8 +12,9 @@ use gputime_analysis::Remarks;
 use gputime_measure::capture::Control;
 use gputime_trace::settings;
 
-use crate::args::Settings;
+use crate::args::{Purpose, Settings};
 use crate::child::{self, Ending};
+use crate::health::Watch;
 use crate::inject::Probe;
 use crate::print::{self, shell_word};
 
@@ -26,6 +28,8 @@ pub const NO_FRAME_ENDED: &str =
 
 pub struct Launch {
     command: Command,
+    /// The trace that is to hold the GPUs' clocks.
+    watched: Option<PathBuf>,
     /// It keeps what is written before the program opens the FIFO.
     _control: Option<Control>,
 }
@@ -58,7 +62,14 @@ impl Launch {
             command
                 .env(settings::STARTED, SystemTime::UNIX_EPOCH.elapsed()?.as_nanos().to_string());
         }
-        Ok(Self { command, _control: open_control(settings)? })
+        let watched = matches!(settings.purpose, Purpose::Record).then(|| trace.to_owned());
+        Ok(Self { command, watched, _control: open_control(settings)? })
+    }
+
+    /// The program gets no input, and both its streams of output go to `log`.
+    pub fn writing_to(mut self, log: &File) -> Result<Self> {
+        self.command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log.try_clone()?);
+        Ok(self)
     }
 
     pub fn remove_variable(&mut self, name: &str) {
@@ -68,7 +79,13 @@ impl Launch {
     /// If the program cannot be started it says why, and gives the status to exit with.
     pub fn run(self, once_started: impl FnOnce()) -> Result<Ending, ExitCode> {
         let program = shell_word(self.command.get_program());
-        child::run(self.command, once_started).map_err(|error| {
+        let mut watch = None;
+        // Its thread starts here so that it has the signals blocked which we wait for.
+        let started = || {
+            once_started();
+            watch = self.watched.as_deref().map(Watch::start);
+        };
+        child::run(self.command, started).map_err(|error| {
             let (status, remedy) = match error.kind() {
                 ErrorKind::NotFound => (NOT_FOUND, "check its name, or give its path"),
                 _ => (CANNOT_RUN, "check that it is an executable file"),

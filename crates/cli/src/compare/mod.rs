@@ -1,0 +1,80 @@
+//! `gputime compare`, `diff` and `baseline`.
+
+mod markdown;
+mod page;
+mod runner;
+mod table;
+mod turns;
+mod view;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use gputime_analysis::compare::{self, Comparison, Risk, Side, Verdict};
+
+use crate::args::{BaselineArgs, CompareArgs, DiffArgs, VerdictArgs, VerdictFormat};
+use crate::output::{create_file, refuse_to_replace};
+use crate::print::shell_word;
+use crate::to_stdout;
+use runner::{Runner, Subject};
+
+pub fn compare(args: &CompareArgs) -> Result<ExitCode> {
+    args.verdict.output.iter().try_for_each(|path| refuse_to_replace(path, args.verdict.force))?;
+    conclude(&turns::until_clear(args)?, &args.verdict)
+}
+
+pub fn diff(args: &DiffArgs) -> Result<ExitCode> {
+    let paths = match args.sides.len() {
+        0 => [&args.base[..], &args.new[..]],
+        2 => [&args.sides[..1], &args.sides[1..]],
+        _ => bail!(
+            "give BASE and NEW; for several traces a side, put each side's in a folder, or use \
+             --base TRACE... --new TRACE..."
+        ),
+    };
+    let sides = compare::load_both(paths)?;
+    let comparison = compare::compare(sides.each_ref(), &args.verdict.options(), Risk::WHOLE)?;
+    conclude(&comparison, &args.verdict)
+}
+
+pub fn baseline(args: &BaselineArgs) -> Result<ExitCode> {
+    args.output.iter().try_for_each(|path| refuse_to_replace(path, args.force))?;
+    let side = if args.command.is_empty() { compare::load(&args.traces)? } else { run(args)? };
+    let write = |out: &mut dyn Write| Ok(side.write_baseline(out)?);
+    match &args.output {
+        Some(path) => create_file(path, args.force, write).map(|()| ExitCode::SUCCESS),
+        None => to_stdout(write),
+    }
+}
+
+fn run(args: &BaselineArgs) -> Result<Side> {
+    let shown = Vec::from_iter(args.command.iter().map(shell_word)).join(" ");
+    let mut subject = Subject::new(args.command.clone(), shown, None);
+    let runner = Runner::new(&args.running, args.runs, 1);
+    (0..args.running.warmup).try_for_each(|_| runner.warm_up(&subject).map(drop))?;
+    (0..args.runs).try_for_each(|_| runner.add_run(&mut subject))?;
+    Ok(subject.side)
+}
+
+fn conclude(comparison: &Comparison, args: &VerdictArgs) -> Result<ExitCode> {
+    let write = |format, out: &mut dyn Write| {
+        let text = match format {
+            VerdictFormat::Table => table::table(comparison, args.top),
+            VerdictFormat::Json => serde_json::to_string_pretty(comparison)? + "\n",
+            VerdictFormat::Markdown => markdown::markdown(comparison, args.top),
+            VerdictFormat::Html => page::page(comparison, args.top),
+        };
+        Ok(out.write_all(text.as_bytes())?)
+    };
+    let printed = if args.output.is_some() { VerdictFormat::Table } else { args.format() };
+    to_stdout(|out| write(printed, out))?;
+    if let Some(path) = &args.output {
+        create_file(path, args.force, |out| write(args.format(), out))?;
+    }
+    Ok(ExitCode::from(match comparison.verdict {
+        Verdict::Pass => 0,
+        Verdict::Regression => 1,
+        Verdict::Inconclusive => 3,
+    }))
+}
