@@ -4,6 +4,7 @@
 //! the processes are then merged into a [`Report`] (`merge`).
 
 mod bindings;
+pub mod compare;
 mod context;
 mod counters;
 pub mod estimate;
@@ -12,6 +13,7 @@ mod files;
 mod frames;
 mod gpu;
 mod grouping;
+mod health;
 mod hints;
 mod histogram;
 pub mod intel;
@@ -32,6 +34,7 @@ mod waits;
 
 pub use counters::Counters;
 pub use files::{Error, analyse, find_files, is_trace_file, window_start};
+pub use health::{Clock, HEALTH_EXTENSION, Health, Maker, Monitored, is_health_file};
 pub use histogram::Histogram;
 pub use limit::{Evidence, Limit};
 pub use names::{short_name, short_names};

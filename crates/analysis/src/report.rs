@@ -3,7 +3,7 @@
 
 use serde::Serialize;
 
-use crate::{Counters, Limit, Statistics};
+use crate::{Counters, Health, Limit, Statistics};
 
 /// Declares structs that serialise without their absent fields.
 macro_rules! sparse {
@@ -328,6 +328,8 @@ sparse! {
         busy_pct_low: Option<f64>,
         busy_pct_high: Option<f64>,
         verdict: Option<Verdict>,
+        /// Over the whole run, whatever the window.
+        health: Option<Health>,
     }
 
     Verdict {

@@ -3,6 +3,7 @@
 mod args;
 mod capture;
 mod child;
+mod compare;
 mod counter_names;
 mod counters;
 mod doctor;
@@ -10,6 +11,7 @@ mod drivers;
 mod env;
 mod export;
 mod follow;
+mod health;
 mod inject;
 mod join;
 mod launch;
@@ -50,6 +52,9 @@ fn main() -> ExitCode {
         Command::Record(args) => record::run(&args),
         Command::Report(args) => to_stdout(|out| report::run(&args, out)),
         Command::Export(args) => to_stdout(|out| export::run(&args, out)),
+        Command::Compare(args) => compare::compare(&args),
+        Command::Diff(args) => compare::diff(&args),
+        Command::Baseline(args) => compare::baseline(&args),
         Command::Measure(args) => measure::run(&args),
         Command::Capture(args) => capture::run(&args),
         Command::Env(args) => to_stdout(|out| env::run(&args, out)),

@@ -53,7 +53,7 @@ pub fn create_folder<T>(
     fill().inspect_err(|_| drop(is_new.then(|| fs::remove_dir(path))))
 }
 
-fn refuse_to_replace(path: &Path, force: bool) -> Result<()> {
+pub fn refuse_to_replace(path: &Path, force: bool) -> Result<()> {
     ensure!(
         force || !path.exists(),
         "{} already exists; choose another name, or replace it with --force",

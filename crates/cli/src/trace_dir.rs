@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use gputime_analysis::is_trace_file;
+use gputime_analysis::{is_health_file, is_trace_file};
 use gputime_trace::UNFINISHED_EXTENSION;
 
 use crate::args::ProbeArgs;
@@ -96,7 +96,7 @@ impl TraceDir {
     /// Deletes the trace's files, and the folder if it was made for them.
     pub fn discard(&self) {
         for path in entries(&self.absolute).unwrap_or_default() {
-            if is_trace_file(&path) {
+            if is_trace_file(&path) || is_health_file(&path) {
                 let _ = fs::remove_file(path);
             }
         }
@@ -138,6 +138,7 @@ fn is_ours(file: &Path) -> bool {
     // A flight recorder may have been killed while it copied its file.
     is_shader
         || is_trace_file(file)
+        || is_health_file(file)
         || file.extension().is_some_and(|end| end == UNFINISHED_EXTENSION)
 }
 

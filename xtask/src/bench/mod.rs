@@ -4,6 +4,7 @@ mod big_trace;
 mod counters;
 mod cuda;
 mod exports;
+mod gate;
 mod library;
 mod opencl_gl;
 mod overhead;
@@ -107,6 +108,8 @@ enum Suite {
     Counters(counters::Options),
     /// Measure the time and memory of reports and exports of large traces
     Exports(exports::Options),
+    /// Count the false alarms and the misses of `gputime compare`
+    Gate(gate::Options),
     /// Measure what the probe costs programs that use no GPU
     StartUp(start_up::Options),
 }
@@ -182,6 +185,7 @@ pub fn run(options: &Options) -> Result<()> {
         Some(Suite::Library(options)) => library::run(options, binaries),
         Some(Suite::Counters(options)) => counters::run(options, binaries),
         Some(Suite::Exports(options)) => exports::run(options, binaries),
+        Some(Suite::Gate(options)) => gate::run(options, binaries),
         Some(Suite::StartUp(options)) => start_up::run(options, binaries),
         None => run_vulkan(options),
     }

@@ -1,6 +1,6 @@
 //! What an event is of, by name.
 
-use gputime_trace::{Api, Kind, Launch, QueueId, SizeClass, Subject, is_collective};
+use gputime_trace::{Api, ClassId, Kind, Launch, QueueId, SizeClass, Subject, is_collective};
 
 use crate::scan::{Catalog, Scan};
 
@@ -34,6 +34,8 @@ pub struct Work {
     /// That pass or graph has its time.
     pub is_timed_as_pass: bool,
     pub is_collective: bool,
+    /// That of the submission which it is, or is in.
+    pub class: ClassId,
     pub queue: QueueId,
     pub queue_name: String,
     pub device: String,
@@ -75,6 +77,7 @@ impl Work {
             pass,
             is_timed_as_pass: is_opaque && site.is_some(),
             is_collective: program.is_some_and(|name| is_collective(&name.whole)),
+            class: binding.key.class,
             queue,
             queue_name: whole.queue_name(queue),
             device: device.name.clone(),

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod compare;
 mod counters;
 mod export;
 mod intel;
@@ -17,6 +18,7 @@ use gputime_measure::capture::Tool;
 use gputime_trace::settings::DEFAULT_BUDGET_PCT;
 use gputime_trace::{Api, Mode};
 
+pub use compare::*;
 pub use counters::{CounterApi, CounterDevice, CounterFormat, CountersCommand};
 pub use export::{ExportArgs, ExportFormat};
 pub use intel::IntelOptions;
@@ -39,6 +41,12 @@ pub enum Command {
     Report(ReportArgs),
     /// Write traces in another tool's format
     Export(ExportArgs),
+    /// Run two commands by turns, and say whether the second takes more GPU time
+    Compare(CompareArgs),
+    /// Say the same of runs that were recorded before
+    Diff(DiffArgs),
+    /// Keep runs in a small file for diff, to commit
+    Baseline(BaselineArgs),
     /// Run a program, and write INTEL_MEASURE's rows while it runs
     Measure(MeasureArgs),
     /// Run a program, and hand chosen frames to a vendor's capture tool

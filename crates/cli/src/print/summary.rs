@@ -9,7 +9,7 @@ use super::table::{
     has_grid, has_work_sizes, is_on_stream, is_partly_timed_as_pass, is_timed_as_pass, table,
 };
 use super::text::{Sheet, counted, duration, number, prose_width, shorten, width};
-use super::{busy, notes, ranks, readings, shaders};
+use super::{busy, health, notes, ranks, readings, shaders};
 
 const SUMMARY_ROWS: usize = 10;
 /// Draws that are timed as their passes sort last. The summary keeps room for this many.
@@ -19,6 +19,7 @@ pub fn summary(report: &Report, query: &Query, top: Option<usize>) -> String {
     let mut sheet = Sheet::default();
     what_ran(report, query, &mut sheet);
     busy::gpus(report, query, &mut sheet);
+    health::of_devices(report, &mut sheet);
     if let Some(time) = &report.frame_time {
         let [p50, p90, p99, max] =
             [time.p50_ns, time.p90_ns, time.p99_ns, time.max_ns].map(duration);
