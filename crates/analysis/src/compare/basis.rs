@@ -69,12 +69,12 @@ impl Shared {
         let zeros = runs.map(|runs| vec![0.0; runs]);
         let (mut work, mut time) = (zeros.clone(), zeros);
         for cell in cells.filter(|cell| is_shared(cell)) {
-            let usual_ns = cell[0].iter().map(|reading| reading.median_ns as f64);
+            let usual_ns = cell[0].iter().map(|reading| reading.p10_ns as f64);
             let usual_ns = median(usual_ns.collect()).unwrap_or(0.0);
             for (side, readings) in cell.iter().enumerate() {
                 for (run, reading) in readings.iter().enumerate() {
                     work[side][run] += reading.count as f64 * usual_ns;
-                    time[side][run] += reading.count as f64 * reading.median_ns as f64;
+                    time[side][run] += reading.count as f64 * reading.p10_ns as f64;
                 }
             }
         }

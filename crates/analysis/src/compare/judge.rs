@@ -109,7 +109,7 @@ fn judge_total(
     Ok(TotalChange {
         verdict: gate.verdict((options.threshold_pct / 100.0).ln_1p(), risk),
         mean: gate.change_by(Figure::Mean),
-        median: gate.change_by(Figure::Median),
+        p10: gate.change_by(Figure::P10),
         runs_ns: whole.runs_ns(),
     })
 }

@@ -19,7 +19,8 @@ pub enum Verdict {
 #[serde(rename_all = "lowercase")]
 pub enum Figure {
     Mean,
-    Median,
+    /// The tenth percentile.
+    P10,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -98,7 +99,7 @@ pub struct SideSummary {
 pub struct TotalChange {
     pub verdict: Verdict,
     pub mean: Change,
-    pub median: Change,
+    pub p10: Change,
     pub runs_ns: Sides<Vec<f64>>,
 }
 

@@ -5,16 +5,16 @@ use super::matching::Cell;
 use super::shift::median;
 use super::{Both, Reading, Sides};
 
-/// A median of fewer samples is no steadier than a mean.
+/// A percentile of fewer samples is no steadier than a mean.
 const ENOUGH_SAMPLES: u64 = 5;
 
 pub type Values = Both<Vec<f64>>;
 
-/// Times by the executions' means, which add up, and by their medians, which resist disturbance.
+/// Times by the executions' means, which add up, and by their tenth percentiles, which resist load.
 #[derive(Clone)]
 pub struct Times {
     pub mean: Values,
-    pub median: Values,
+    pub p10: Values,
 }
 
 #[derive(Clone)]
@@ -25,11 +25,11 @@ pub struct Series {
     /// For each execution, with the base's mix of the sizes that both sides timed. NaN where a run
     /// timed none of those.
     pub each: Times,
-    /// Over all runs: the part of `time.median` that rests on few samples.
+    /// Over all runs: the part of `time.p10` that rests on few samples.
     thin_ns: f64,
 }
 
-const FIGURES: [fn(&Reading) -> u64; 2] = [|reading| reading.mean_ns, |reading| reading.median_ns];
+const FIGURES: [fn(&Reading) -> u64; 2] = [|reading| reading.mean_ns, |reading| reading.p10_ns];
 
 fn usual(readings: &[Reading], figure: fn(&Reading) -> u64) -> Option<f64> {
     median(readings.iter().map(figure).filter(|&ns| ns > 0).map(|ns| ns as f64).collect())
@@ -43,7 +43,7 @@ fn combine(sums: &mut Values, more: &Values, how: impl Fn(f64, f64) -> f64) {
 impl Series {
     pub fn empty(runs: Both<usize>) -> Self {
         let zeros = runs.map(|runs| vec![0.0; runs]);
-        let times = Times { mean: zeros.clone(), median: zeros.clone() };
+        let times = Times { mean: zeros.clone(), p10: zeros.clone() };
         Self { count: zeros, time: times.clone(), each: times, thin_ns: 0.0 }
     }
 
@@ -54,13 +54,13 @@ impl Series {
             combine(&mut series.count, amounts, |sum, more| sum + more);
             series.add_time(cell, amounts);
         }
-        let [mean, median] = FIGURES.map(|figure| like_for_like(cells, &amounts, figure, runs));
-        Self { each: Times { mean, median }, ..series }
+        let [mean, p10] = FIGURES.map(|figure| like_for_like(cells, &amounts, figure, runs));
+        Self { each: Times { mean, p10 }, ..series }
     }
 
     fn add_time(&mut self, cell: &Cell, amounts: &Values) {
-        let Times { mean, median } = &mut self.time;
-        for (sums, figure) in [mean, median].into_iter().zip(FIGURES) {
+        let Times { mean, p10 } = &mut self.time;
+        for (sums, figure) in [mean, p10].into_iter().zip(FIGURES) {
             let usual = cell.each_ref().map(|readings| usual(readings, figure));
             for (side, readings) in cell.iter().enumerate() {
                 // Work that has no time in one run did not become free.
@@ -73,13 +73,13 @@ impl Series {
         }
         let all = cell.iter().flatten().zip(amounts.iter().flatten());
         let thin = all.filter(|(reading, _)| reading.timed < ENOUGH_SAMPLES);
-        self.thin_ns += thin.map(|(it, amount)| amount * it.median_ns as f64).sum::<f64>();
+        self.thin_ns += thin.map(|(it, amount)| amount * it.p10_ns as f64).sum::<f64>();
     }
 
     /// Adds the time of another row.
     pub fn add(&mut self, other: &Series) {
         combine(&mut self.time.mean, &other.time.mean, |sum, more| sum + more);
-        combine(&mut self.time.median, &other.time.median, |sum, more| sum + more);
+        combine(&mut self.time.p10, &other.time.p10, |sum, more| sum + more);
         self.thin_ns += other.thin_ns;
     }
 
@@ -97,15 +97,15 @@ impl Series {
     }
 
     pub fn is_thin(&self) -> bool {
-        self.thin_ns > self.time.median.iter().flatten().sum::<f64>() / 2.0
+        self.thin_ns > self.time.p10.iter().flatten().sum::<f64>() / 2.0
     }
 
-    /// When undisturbed, its executions are alike, so that medians can speak for them all.
+    /// When undisturbed, its executions are alike, so that the quick ones can speak for them all.
     pub fn is_even(&self) -> bool {
-        const MOST_MEAN_OVER_MEDIAN: f64 = 1.1;
-        let Times { mean, median } = &self.time;
-        let is_even = |(mean, median): (&f64, &f64)| *mean <= MOST_MEAN_OVER_MEDIAN * median;
-        (0..2).all(|side| mean[side].iter().zip(&median[side]).any(is_even))
+        const MOST_MEAN_OVER_P10: f64 = 1.1;
+        let Times { mean, p10 } = &self.time;
+        let is_even = |(mean, p10): (&f64, &f64)| *mean <= MOST_MEAN_OVER_P10 * p10;
+        (0..2).all(|side| mean[side].iter().zip(&p10[side]).any(is_even))
     }
 }
 

@@ -13,6 +13,8 @@ use crate::estimate::student_quantile;
 const TRIMMED_ONE_IN: usize = 5;
 /// Trimming and pairing cost degrees of freedom, so they are done only where this many are left.
 const LEAST_FREEDOM: usize = 4;
+/// The drift is estimated from few runs, so it may be this many times what it seems.
+const DRIFT_ALLOWANCE: f64 = 2.0;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Shift {
@@ -21,8 +23,10 @@ pub struct Shift {
     pub estimate: f64,
     error: f64,
     freedom: usize,
-    /// Doubt that is no noise, and so does not average out.
-    slack: f64,
+    /// How finely the values are known. This doubt does not average out.
+    resolution: f64,
+    /// How far the sides would lie apart if the trend within them went on from one to the other.
+    drift: f64,
     /// The least and the most that the shift can be, however few the runs.
     limits: Both<f64>,
 }
@@ -80,8 +84,7 @@ impl Shift {
         let differences: Vec<_> = differences.filter(|it| it.is_finite()).collect();
         let mut shift = Self::of_sides(&sides);
         if !order.is_interleaved {
-            // Drift that goes on as it did within the sides moves them this far apart.
-            shift.slack = (trend(&sides[0]) + trend(&sides[1])).abs();
+            shift.drift = trend(&sides[0]) + trend(&sides[1]);
         } else if differences.len() > LEAST_FREEDOM {
             let trims = Middle::of(&differences, true).freedom() >= LEAST_FREEDOM;
             let middle = Middle::of(&differences, trims);
@@ -106,7 +109,8 @@ impl Shift {
             estimate: new.mean - base.mean,
             error: (part(base) + part(new)).sqrt(),
             freedom,
-            slack: 0.0,
+            resolution: 0.0,
+            drift: 0.0,
             limits: [least[1] - most[0], most[1] - least[0]],
         }
     }
@@ -115,16 +119,22 @@ impl Shift {
     /// Each value is known only to `resolution`.
     pub fn allowing(self, gap: f64, resolution: f64) -> Self {
         let limits = [self.limits[0] - gap, self.limits[1] + gap];
-        Self { limits, slack: self.slack + resolution, ..self }
+        Self { limits, resolution, ..self }
     }
 
     pub fn reversed(self) -> Self {
-        Self { estimate: -self.estimate, limits: [-self.limits[1], -self.limits[0]], ..self }
+        let limits = [-self.limits[1], -self.limits[0]];
+        Self { estimate: -self.estimate, drift: -self.drift, limits, ..self }
+    }
+
+    /// Less what an upward drift may have added.
+    pub fn without_drift(self) -> Self {
+        Self { estimate: self.estimate - DRIFT_ALLOWANCE * self.drift.max(0.0), ..self }
     }
 
     /// If the shift is no more than `level`, the chance of `true` is at most `risk`.
     pub fn is_above(&self, level: f64, risk: f64) -> bool {
-        let excess = self.estimate - self.slack - level;
+        let excess = self.estimate - self.resolution - level;
         self.limits[0] > level
             || self.freedom > 0 && excess > 0.0 && tail(excess / self.error, self.freedom) <= risk
     }
@@ -137,7 +147,7 @@ impl Shift {
     pub fn interval(&self) -> Both<f64> {
         let margin = match self.freedom {
             0 => f64::INFINITY,
-            freedom => student_quantile(freedom as f64) * self.error + self.slack,
+            freedom => student_quantile(freedom as f64) * self.error + self.resolution,
         };
         [(self.estimate - margin).max(self.limits[0]), (self.estimate + margin).min(self.limits[1])]
     }

@@ -89,18 +89,18 @@ pub struct Reading {
     /// The samples behind the two times. With none, the times are borrowed, or zero if unknown.
     pub timed: u64,
     pub mean_ns: u64,
-    pub median_ns: u64,
+    pub p10_ns: u64,
 }
 
 impl From<[u64; 5]> for Reading {
-    fn from([count, in_frames, timed, mean_ns, median_ns]: [u64; 5]) -> Self {
-        Self { count, in_frames, timed, mean_ns, median_ns }
+    fn from([count, in_frames, timed, mean_ns, p10_ns]: [u64; 5]) -> Self {
+        Self { count, in_frames, timed, mean_ns, p10_ns }
     }
 }
 
 impl From<Reading> for [u64; 5] {
-    fn from(Reading { count, in_frames, timed, mean_ns, median_ns }: Reading) -> Self {
-        [count, in_frames, timed, mean_ns, median_ns]
+    fn from(Reading { count, in_frames, timed, mean_ns, p10_ns }: Reading) -> Self {
+        [count, in_frames, timed, mean_ns, p10_ns]
     }
 }
 
@@ -115,7 +115,7 @@ impl Reading {
             in_frames: self.in_frames.saturating_add(other.in_frames),
             timed: self.timed.saturating_add(other.timed),
             mean_ns: mix(self.mean_ns, other.mean_ns),
-            median_ns: mix(self.median_ns, other.median_ns),
+            p10_ns: mix(self.p10_ns, other.p10_ns),
         }
     }
 }

@@ -131,9 +131,10 @@ impl Summary {
         for row in &self.rows {
             let mean_ns = row.total_ns.unwrap_or(0) / row.count.max(1);
             let ReportRow { count, timed, .. } = *row;
-            let median_ns = row.median_ns.unwrap_or(mean_ns);
+            // A report has no lower percentile.
+            let p10_ns = row.median_ns.unwrap_or(mean_ns);
             let (_, sum) = rows.entry(row.key()).or_insert_with(|| (row.row(), Reading::default()));
-            *sum = sum.merged(Reading { count, in_frames: count, timed, mean_ns, median_ns });
+            *sum = sum.merged(Reading { count, in_frames: count, timed, mean_ns, p10_ns });
         }
         let rows = rows.into_values().map(|(row, reading)| Row {
             sizes: vec![Size { size: String::new(), runs: vec![reading] }],

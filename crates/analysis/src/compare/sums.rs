@@ -5,6 +5,8 @@ use crate::Histogram;
 use crate::events::Timed;
 use crate::report::whole_ns;
 
+/// Other work on the machine only ever adds time, so the quickest executions show the least of it.
+const QUICK_PART: f64 = 0.1;
 /// A size with fewer samples after the warm-up keeps those within it, but for its first.
 const FEWEST_SAMPLES: u64 = 3;
 
@@ -14,7 +16,7 @@ struct Samples {
     executions: f64,
     total_ns: f64,
     histogram: Histogram,
-    /// Some cover several commands, so there is no median.
+    /// Some cover several commands, so there is no percentile.
     are_joint: bool,
 }
 
@@ -78,13 +80,13 @@ impl Sums {
         let correction_ns =
             if applies { self.correction_ns / self.count.max(1) as f64 } else { 0.0 };
         let mean_ns = kept.total_ns / kept.executions.max(1.0);
-        let median_ns = kept.histogram.quantile(0.5).filter(|_| !kept.are_joint);
+        let p10_ns = kept.histogram.quantile(QUICK_PART).filter(|_| !kept.are_joint);
         Reading {
             count: self.count,
             in_frames: self.in_frames,
             timed: kept.timed,
             mean_ns: whole_ns(mean_ns + correction_ns),
-            median_ns: whole_ns(median_ns.unwrap_or(mean_ns) + correction_ns),
+            p10_ns: whole_ns(p10_ns.unwrap_or(mean_ns) + correction_ns),
         }
     }
 }

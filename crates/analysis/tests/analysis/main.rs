@@ -1,3 +1,4 @@
+mod compare;
 mod coverage;
 mod damage;
 mod fixture;

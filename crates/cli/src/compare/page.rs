@@ -80,12 +80,13 @@ fn total(comparison: &Comparison) -> String {
 <p>{base} → {new}</p><p class="muted">{interval}</p></div>"#
         )
     };
-    let (mean, median) = (figure(&total.mean, "Measured"), figure(&total.median, "By medians"));
+    let (mean, p10) =
+        (figure(&total.mean, "Measured"), figure(&total.p10, "By p10, the quick executions"));
     let (name, unit) = (view::total_name(comparison), view::unit(comparison));
     let [least, most] = span(&total.runs_ns).map(view::time);
     let dots = dots(&total.runs_ns);
     format!(
-        r#"<section class="card"><h2>{name} <span class="muted">{unit}</span></h2><div class="total">{mean}{median}
+        r#"<section class="card"><h2>{name} <span class="muted">{unit}</span></h2><div class="total">{mean}{p10}
 <figure>{dots}<figcaption class="muted"><span>{least}</span><span>each dot is a run</span><span>{most}</span></figcaption></figure>
 </div></section>"#
     )

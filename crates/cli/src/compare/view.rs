@@ -59,11 +59,11 @@ pub fn total_name(comparison: &Comparison) -> &'static str {
 }
 
 pub fn total(comparison: &Comparison) -> String {
-    let (mean, median) = (&comparison.total.mean, &comparison.total.median);
+    let (mean, p10) = (&comparison.total.mean, &comparison.total.p10);
     let [base, new] = [mean.base_ns, mean.new_ns].map(time);
-    let [mean, median] =
-        [mean, median].map(|it| format!("{} ({})", percent(it.change_pct), interval(it)));
-    format!("{base} → {new} {}, {mean}; by medians {median}", unit(comparison))
+    let [mean, p10] =
+        [mean, p10].map(|it| format!("{} ({})", percent(it.change_pct), interval(it)));
+    format!("{base} → {new} {}, {mean}; by p10 {p10}", unit(comparison))
 }
 
 pub fn runs(side: &SideSummary) -> String {
@@ -110,7 +110,7 @@ pub fn cells(row: &RowChange) -> [String; 8] {
     let has_time = row.runs_ns.both().into_iter().flatten().any(|&ns| ns > 0.0);
     let added = |ns| Some(signed_time(ns)).filter(|_| has_time);
     let change = change_of(row);
-    let mark = |change: &Change| if change.by == Figure::Median { "*" } else { "" };
+    let mark = |change: &Change| if change.by == Figure::P10 { "*" } else { "" };
     let in_time = || Some(format!("{} to {}", added(row.added_ns_low)?, added(row.added_ns_high)?));
     [
         Some(verdict.into()),
@@ -186,8 +186,9 @@ pub fn legend(comparison: &Comparison, rows: &[RowChange]) -> Vec<String> {
             let more = counted(hidden.len() as u64, "more row");
             format!("{more}, {changed} with a finding; --top N shows more")
         }),
-        (rows.iter().filter_map(change_of).any(|change| change.by == Figure::Median))
-            .then(|| "* is by the executions' medians, as their means are noisier".into()),
+        (rows.iter().filter_map(change_of).any(|change| change.by == Figure::P10)).then(|| {
+            "* is by p10, the time of the quick executions, as the means are noisier".into()
+        }),
         rows.iter()
             .any(is_excused)
             .then(|| "a row that is slower and ok adds too little to matter".into()),
