@@ -3,12 +3,15 @@
 mod capture;
 mod drivers;
 mod gl;
+mod handmade;
 mod library;
 mod measure;
 mod opencl;
+mod perfetto;
 mod processes;
 mod programs;
 mod script;
+mod sql;
 mod streams;
 mod vulkan;
 mod windows;

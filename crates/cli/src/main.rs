@@ -22,6 +22,7 @@ mod record;
 mod report;
 mod rerun;
 mod trace_dir;
+mod view;
 
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
@@ -55,6 +56,7 @@ fn main() -> ExitCode {
         Command::Compare(args) => compare::compare(&args),
         Command::Diff(args) => compare::diff(&args),
         Command::Baseline(args) => compare::baseline(&args),
+        Command::View(args) => to_stdout(|_| view::run(&args)),
         Command::Measure(args) => measure::run(&args),
         Command::Capture(args) => capture::run(&args),
         Command::Env(args) => to_stdout(|out| env::run(&args, out)),
