@@ -19,6 +19,7 @@ mod histogram;
 pub mod intel;
 mod limit;
 pub mod live;
+mod lines;
 mod merge;
 mod names;
 mod query;
@@ -30,6 +31,7 @@ mod scan;
 mod settle;
 mod shaders;
 mod shares;
+pub mod stacks;
 mod steady;
 mod waits;
 

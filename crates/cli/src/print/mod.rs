@@ -6,6 +6,7 @@ pub mod counters;
 mod data;
 mod health;
 pub mod names;
+mod lines;
 mod notes;
 pub mod page;
 mod ranks;
