@@ -13,6 +13,7 @@ mod programs;
 mod script;
 mod sql;
 mod streams;
+mod stress;
 mod vulkan;
 mod windows;
 
@@ -110,6 +111,10 @@ stream_tests! {
             cupti_times_every_kernel_with_no_markers,
             cupti_loses_nothing_in_forked_workers,
             bad_and_dropped_cupti_records_are_counted,
+            a_cupti_record_with_no_call_is_kept,
+            a_buffer_that_cupti_holds_at_exit_is_not_freed,
+            the_programs_cupti_comes_before_the_systems,
+            a_cupti_that_another_tool_holds_leaves_event_pairs,
             a_program_that_wants_cupti_gets_it,
             a_cupti_that_does_not_start_leaves_event_pairs;
     }

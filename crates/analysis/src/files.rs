@@ -9,6 +9,7 @@ use gputime_trace::{FILE_EXTENSION, ReadError, Reader, Record};
 use rayon::prelude::*;
 
 use crate::merge::Partial;
+use crate::row_limit::{self, MAX_ROWS_BY_FRAME};
 use crate::scan::Scan;
 use crate::settle::settle;
 use crate::{Damage, Dimension, Query, Report};
@@ -42,13 +43,18 @@ pub enum Error {
          have some. CUDA and HIP programs have frames only if recorded with --frame-marker"
     )]
     EmptyFrames,
+    #[error(
+        "that table would have {0} rows for one process, and the most is {MAX_ROWS_BY_FRAME}; \
+         choose fewer with --frames or --filter, or use `gputime export --format parquet`"
+    )]
+    TooManyRows(u64),
 }
 
 /// Reports on traces, each a folder or one of its files.
 pub fn analyse(traces: &[impl AsRef<Path>], query: &Query) -> Result<Report, Error> {
     let files = find_files(traces)?;
     let first_started = window_start(&files, query)?;
-    let read = |path: &PathBuf| at(path, read_file(path, query, first_started));
+    let read = |path: &PathBuf| read_file(path, query, first_started);
     let threads = std::thread::available_parallelism().map_or(1, usize::from).min(files.len());
     let pool = (threads > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(threads).build());
     let partial = match pool {
@@ -122,10 +128,11 @@ pub fn window_start(files: &[PathBuf], query: &Query) -> Result<u64, Error> {
     Ok(first)
 }
 
-fn read_file(path: &Path, query: &Query, first_started: u64) -> Result<Partial, ReadError> {
-    let mut reader = Reader::new(File::open(path)?)?;
+fn read_file(path: &Path, query: &Query, first_started: u64) -> Result<Partial, Error> {
+    let mut reader = at(path, Reader::new(at(path, File::open(path))?))?;
     let mut scan = Scan::new(query, first_started);
-    scan.read_on(&mut reader)?;
+    at(path, scan.read_on(&mut reader))?;
+    row_limit::check(&scan)?;
     let integrity = reader.integrity();
     let mut partial = settle(&mut scan, integrity.ended);
     let damage = |offset| Damage { file: path.display().to_string(), offset };

@@ -22,6 +22,7 @@ mod query;
 mod ranks;
 mod remarks;
 mod report;
+mod row_limit;
 mod rows;
 mod scan;
 mod settle;

@@ -6,7 +6,7 @@ use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use gputime_analysis::{Remarks, is_trace_file};
 use gputime_trace::{Reader, Record, file_header};
 use tempfile::TempDir;
@@ -15,10 +15,7 @@ use tempfile::TempDir;
 const QUIET_AFTER_END: Duration = Duration::from_secs(10);
 
 pub fn scratch_trace() -> Result<TempDir> {
-    tempfile::Builder::new()
-        .prefix("gputime-")
-        .tempdir()
-        .context("cannot make a temporary folder (set TMPDIR to a writable one)")
+    crate::private::scratch_folder()
 }
 
 struct Followed<T> {

@@ -16,6 +16,7 @@ mod launch;
 mod measure;
 mod output;
 mod print;
+mod private;
 mod record;
 mod report;
 mod rerun;

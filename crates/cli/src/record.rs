@@ -17,7 +17,7 @@ use crate::{counter_names, rerun};
 
 pub fn run(args: &RecordArgs) -> Result<ExitCode> {
     counter_names::check(&args.probe.settings)?;
-    let state = args.rerun.then(rerun::private_folder).transpose()?;
+    let state = args.rerun.then(crate::private::scratch_folder).transpose()?;
     let counters_state = state.as_ref().map(|folder| folder.path().to_owned());
     let settings = &Settings { counters_state, ..args.probe.settings.clone() };
     let trace = TraceDir::create(&args.probe, &args.command[0])?;

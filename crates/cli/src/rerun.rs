@@ -1,27 +1,19 @@
 //! `record --rerun`: starts the program again until its counters have all their passes.
 
 use std::ffi::OsString;
-use std::fs::Permissions;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use gputime_analysis::{Query, analyse};
-use tempfile::TempDir;
 
 use crate::args::Settings;
 use crate::child::Ending;
 use crate::launch::Launch;
 use crate::print::{self, counted};
+use crate::private::scratch_folder;
 use crate::trace_dir::TraceDir;
 
 const KEPT: &str = "so the trace is of the run before";
-
-pub fn private_folder() -> Result<TempDir> {
-    let mut builder = tempfile::Builder::new();
-    let made = builder.prefix("gputime-").permissions(Permissions::from_mode(0o700)).tempdir();
-    made.context("cannot make a temporary folder for --rerun (set TMPDIR to a writable one)")
-}
 
 /// `ending` is that of the run which `trace` holds, and the result that of the last run.
 pub fn until_complete(
@@ -56,7 +48,7 @@ fn run_again(
     missing: u64,
     ending: &mut Ending,
 ) -> Result<u64> {
-    let folder = private_folder()?;
+    let folder = scratch_folder()?;
     let launch = Launch::new(command, folder.path(), settings)?;
     *ending = launch.run(|| ()).ok().context("the program did not start again")?;
     anyhow::ensure!(ending.is_clean(), "that run failed, was interrupted or left processes");

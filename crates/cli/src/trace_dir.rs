@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 use std::fs;
 use std::io::{self, ErrorKind};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -10,6 +11,7 @@ use gputime_analysis::is_trace_file;
 use gputime_trace::UNFINISHED_EXTENSION;
 
 use crate::args::ProbeArgs;
+use crate::private::Sharing;
 
 /// Where `--dump-shaders` saves them, unless it is told.
 pub const SHADERS: &str = "shaders";
@@ -34,17 +36,16 @@ impl TraceDir {
             None => (create_fresh(program)?, None),
         };
         let (created, old_files) = (found.is_none(), found.unwrap_or_default());
-        let dir = Self {
+        let mut dir = Self {
             absolute: std::path::absolute(&shown)?,
             shown,
             created,
             is_shared: args.join,
             old_files,
         };
-        if let Err(error) = tempfile::tempfile_in(&dir.absolute) {
-            dir.remove_if_empty();
-            return Err(error).context(cannot_write(&dir.shown));
-        }
+        let sharing = if args.join { Sharing::Group } else { Sharing::Alone };
+        let checked = sharing.check(&dir.shown).inspect_err(|_| dir.remove_if_empty());
+        dir.absolute = checked.with_context(|| cannot_write(&dir.shown))?;
         Ok(dir)
     }
 
@@ -67,7 +68,9 @@ impl TraceDir {
             let path = self.absolute.join(file.file_name().unwrap_or_default());
             let copy =
                 tempfile::TempPath::try_from_path(path.with_extension(UNFINISHED_EXTENSION))?;
-            fs::copy(file, &copy)?;
+            let mut options = fs::File::options();
+            let mut new = options.write(true).create_new(true).mode(0o644).open(&copy)?;
+            io::copy(&mut fs::File::open(file)?, &mut new)?;
             copies.push((copy, path));
         }
         copies.into_iter().try_for_each(|(copy, path)| copy.persist(path))?;
@@ -142,7 +145,7 @@ fn is_ours(file: &Path) -> bool {
 }
 
 fn join(path: &Path) -> Result<()> {
-    fs::create_dir_all(path).with_context(|| cannot_write(path))?;
+    Sharing::Group.builder().recursive(true).create(path).with_context(|| cannot_write(path))?;
     let files = files_within(path).with_context(|| cannot_write(path))?;
     // Other ranks' passing files are hidden, or have gone by now.
     let is_foreign = |file: &PathBuf| !is_ours(file) && !is_named(file, &["."]) && file.exists();
@@ -156,7 +159,7 @@ fn holds_more(path: &Path) -> String {
 
 /// Makes the folder, or returns the files of the one that is there if they may be replaced.
 fn claim(path: &Path, force: bool) -> Result<Option<Vec<PathBuf>>> {
-    match fs::create_dir(path) {
+    match Sharing::Alone.builder().create(path) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
         made => return made.map(|()| None).with_context(|| cannot_write(path)),
     }
@@ -178,7 +181,7 @@ fn create_fresh(program: &OsStr) -> Result<PathBuf> {
     let stem = if stem.is_empty() { "trace" } else { &stem };
     let mut path = PathBuf::from(format!("{stem}.gputime"));
     for next in 2u64.. {
-        match fs::create_dir(&path) {
+        match Sharing::Alone.builder().create(&path) {
             Ok(()) => break,
             Err(error) if error.kind() == ErrorKind::AlreadyExists => {
                 path = format!("{stem}-{next}.gputime").into();

@@ -302,13 +302,14 @@ impl Session {
 }
 
 fn describe_process() -> Process {
-    let shorten = |text: std::ffi::OsString| {
-        text.to_string_lossy().chars().take(MAX_ARGUMENT_CHARS).collect()
-    };
+    let words = env::args_os().take(MAX_ARGUMENTS).map(|word| word.to_string_lossy().into_owned());
+    // Cutting comes second, as it could remove what marks a secret.
+    let words = gputime_trace::without_secrets(&Vec::from_iter(words));
+    let shorten = |word: &String| word.chars().take(MAX_ARGUMENT_CHARS).collect();
     Process {
         pid: process::id(),
         host: os::host_name(),
-        command: env::args_os().take(MAX_ARGUMENTS).map(shorten).collect(),
+        command: words.iter().map(shorten).collect(),
         started_unix_ns: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64,
         mode: if options::takes_closeups() { Mode::Sample } else { options::mode() },
         budget_pct: options::budget_pct(),

@@ -3,6 +3,7 @@
 //! A trace is a directory of append-only files, one per process. `docs/trace-format.md`
 //! describes the layout.
 
+mod allowance;
 mod bindings;
 mod chunk;
 mod counters;
@@ -12,6 +13,7 @@ mod origin;
 mod reader;
 mod record;
 mod rows;
+mod secrets;
 pub mod settings;
 mod units;
 mod writer;
@@ -23,6 +25,7 @@ pub use origin::*;
 pub use reader::{Integrity, ReadError, Reader};
 pub use record::*;
 pub use rows::*;
+pub use secrets::{line_without_secrets, without_secrets};
 pub use units::*;
 pub use writer::{Encoder, file_header};
 

@@ -2,6 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 
+use crate::allowance::{Allowance, MAX_DEFINITION_LEN, is_streamed};
 use crate::chunk::{CHUNK_MAGIC, ChunkHeader, FILE_HEADER_LEN, FILE_MAGIC};
 use crate::{FORMAT_VERSION, Record, file_header};
 
@@ -19,6 +20,10 @@ pub enum ReadError {
          open it with a newer gputime"
     )]
     Newer(u32),
+    #[error("it holds a kind of record that this gputime lacks; open it with a newer gputime")]
+    NewerRecord,
+    #[error("it claims {0}, which no recording does; record it again")]
+    TooLarge(&'static str),
 }
 
 /// How sound the part of a file read so far is.
@@ -47,6 +52,7 @@ pub struct Reader<R> {
     raw: Vec<u8>,
     raw_position: usize,
     chunk_offset: u64,
+    allowance: Allowance,
     in_segment: bool,
     bad_chunks: u32,
     integrity: Integrity,
@@ -73,6 +79,7 @@ impl<R: Read + Seek> Reader<R> {
             raw: Vec::new(),
             raw_position: 0,
             chunk_offset: 0,
+            allowance: Allowance::default(),
             in_segment: false,
             bad_chunks: 0,
             integrity: Integrity::default(),
@@ -94,20 +101,40 @@ impl<R: Read + Seek> Reader<R> {
         self.integrity
     }
 
+    /// An error of the kind `InvalidData` refuses the file, and holds a [`ReadError`].
     pub fn next_record(&mut self) -> io::Result<Option<Record>> {
         loop {
             if self.raw_position == self.raw.len() && !self.load_chunk()? {
                 return Ok(None);
             }
-            match postcard::take_from_bytes::<Record>(&self.raw[self.raw_position..]) {
-                Ok((record, rest)) => {
-                    self.raw_position = self.raw.len() - rest.len();
-                    self.integrity.ended = matches!(record, Record::End);
-                    return Ok(Some(record));
+            match self.decode() {
+                Ok(None) => self.skip_segment(),
+                decoded => {
+                    return decoded.map_err(|why| io::Error::new(io::ErrorKind::InvalidData, why));
                 }
-                Err(_) => self.skip_segment(),
             }
         }
+    }
+
+    /// `None` for bytes that are no record.
+    fn decode(&mut self) -> Result<Option<Record>, ReadError> {
+        let rest = &self.raw[self.raw_position..];
+        // A list of empty texts takes 24 times its length, so it is stopped while it is read.
+        let is_limited = rest.len() > MAX_DEFINITION_LEN && !starts_streamed_record(rest);
+        let bytes = if is_limited { &rest[..MAX_DEFINITION_LEN] } else { rest };
+        let (record, length) = match postcard::take_from_bytes::<Record>(bytes) {
+            Ok((record, after)) => (record, bytes.len() - after.len()),
+            Err(postcard::Error::DeserializeUnexpectedEnd) if is_limited => {
+                return Err(ReadError::TooLarge("a definition of over 2 MiB"));
+            }
+            // Its checksum is right, so this is a variant that was added since.
+            Err(postcard::Error::SerdeDeCustom) => return Err(ReadError::NewerRecord),
+            Err(_) => return Ok(None),
+        };
+        self.allowance.charge(&record, length, self.chunk_offset + self.stored.len() as u64)?;
+        self.raw_position += length;
+        self.integrity.ended = matches!(record, Record::End);
+        Ok(Some(record))
     }
 
     /// Marks the current segment as damaged and passes over the rest of it. For callers that
@@ -192,4 +219,11 @@ impl<R: Read + Seek> Reader<R> {
         }
         Ok(())
     }
+}
+
+/// The first byte is the variant, and zeroes after it make an empty record of that variant.
+fn starts_streamed_record(bytes: &[u8]) -> bool {
+    let mut empty = [0; 64];
+    empty[0] = bytes[0];
+    postcard::from_bytes(&empty).is_ok_and(|record| is_streamed(&record))
 }

@@ -21,7 +21,7 @@ const PATIENCE: Duration = Duration::from_secs(3);
 /// It changes the environment, so it must come before any other driver is loaded.
 pub fn survey(probe: &Probe, sheet: &mut Sheet) -> Result<Found> {
     // The loader lists a layer even if it cannot use it, so only a trace proves that it works.
-    let trace = tempfile::tempdir().or_else(|_| tempfile::tempdir_in(&probe.dir))?;
+    let trace = crate::private::scratch_folder()?;
     let variables = probe.recording(trace.path(), &Settings::only(Api::Vulkan))?;
     for (name, value) in variables.changes() {
         // SAFETY: no other thread has been started.

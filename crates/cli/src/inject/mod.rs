@@ -15,6 +15,7 @@ use gputime_measure::counters::PATH_VARIABLE;
 use gputime_trace::{Api, settings};
 
 use crate::args::{Purpose, Settings};
+use crate::private::Sharing;
 use crate::trace_dir;
 pub use unpack::Probe;
 
@@ -130,7 +131,8 @@ impl Probe {
                     folder.display()
                 )
             };
-            std::fs::create_dir_all(folder).with_context(remedy)?;
+            Sharing::Group.builder().recursive(true).create(folder).with_context(remedy)?;
+            Sharing::Group.check(folder).with_context(remedy)?;
         }
         variables.set_or_unset(
             settings::SHADER_STATS,

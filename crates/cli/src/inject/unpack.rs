@@ -2,14 +2,15 @@
 
 use std::fs::{self, DirBuilder};
 use std::io::{self, Write};
+use std::mem;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::{env, mem};
 
 use anyhow::{Result, anyhow, ensure};
 
 use super::layer::{MANIFEST, MANIFESTS, manifest};
+use crate::private;
 
 const PROBE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/probe.so"));
 pub const PROBE_HASH: &str = env!("PROBE_HASH");
@@ -22,35 +23,21 @@ pub struct Probe {
 impl Probe {
     /// Unpacks into the user's cache, or else into a private folder under the temporary one.
     pub fn install() -> Result<Self> {
-        // SAFETY: it has no preconditions.
-        let user = unsafe { libc::geteuid() };
-        let cache = dirs::cache_dir().map(|cache| cache.join("gputime"));
-        let mut failures = Vec::new();
-        for root in cache.into_iter().chain([env::temp_dir().join(format!("gputime-{user}"))]) {
-            match Self::install_in(&root, user) {
-                Ok(probe) => return Ok(probe),
-                Err(error) => failures.push(format!("{}: {error}", root.display())),
-            }
-        }
-        let failures = failures.join("; ");
-        Err(anyhow!("cannot unpack the probe ({failures}); set XDG_CACHE_HOME to another folder"))
+        private::in_lasting_folder(Self::install_in).map_err(|error| {
+            anyhow!("cannot unpack the probe ({error}); set XDG_CACHE_HOME to another folder")
+        })
     }
 
-    fn install_in(root: &Path, user: u32) -> Result<Self> {
-        let dir = std::path::absolute(root)?.join(PROBE_HASH);
+    fn install_in(root: &Path) -> Result<Self> {
+        let dir = root.join(PROBE_HASH);
         ensure!(
             !dir.as_os_str().as_bytes().iter().any(|byte| b" :$".contains(byte)),
             "the dynamic loader cannot take a path with a space, colon or dollar sign"
         );
-        let create = |dir: &Path| DirBuilder::new().recursive(true).mode(0o700).create(dir);
-        create(root)?;
-        let found = fs::symlink_metadata(root)?;
-        let is_private = found.is_dir() && found.uid() == user && found.mode() & 0o077 == 0;
-        ensure!(is_private, "it is not a private folder of yours");
         ensure!(can_execute_from(root), "its disk is mounted noexec");
 
         let manifests = dir.join(MANIFESTS);
-        create(&manifests)?;
+        DirBuilder::new().recursive(true).mode(0o700).create(&manifests)?;
         place(&dir, LIBRARY, PROBE)?;
         place(&manifests, MANIFEST, manifest().as_bytes())?;
         Ok(Self { dir })
@@ -58,7 +45,7 @@ impl Probe {
 }
 
 /// Readers see the whole file or none, so runs that start together are safe.
-fn place(dir: &Path, name: &str, contents: &[u8]) -> io::Result<()> {
+pub(super) fn place(dir: &Path, name: &str, contents: &[u8]) -> io::Result<()> {
     let path = dir.join(name);
     if fs::read(&path).is_ok_and(|found| found == contents) {
         return Ok(());

@@ -1,7 +1,7 @@
 //! The FIFO through which a user asks for frames.
 
 use std::ffi::CString;
-use std::fs::{File, OpenOptions};
+use std::fs::{File, Metadata, OpenOptions};
 use std::io::{self, ErrorKind, Read};
 use std::mem::{self, ManuallyDrop};
 use std::os::unix::ffi::OsStrExt;
@@ -31,8 +31,9 @@ impl Request {
 
     /// The last word holds, and one that is no number stops.
     fn parse(text: &[u8]) -> Option<Self> {
-        let word = text.split(u8::is_ascii_whitespace).rfind(|word| !word.is_empty())?;
-        Some(Self::of(String::from_utf8_lossy(word).parse().unwrap_or(0)))
+        let text = String::from_utf8_lossy(text);
+        let mut words = text.split(|c: char| c.is_whitespace() || c == '\u{feff}');
+        Some(Self::of(words.rfind(|word| !word.is_empty())?.parse().unwrap_or(0)))
     }
 }
 
@@ -48,6 +49,11 @@ fn identity(file: &File) -> io::Result<(u64, u64)> {
     file.metadata().map(|found| (found.dev(), found.ino()))
 }
 
+fn expect_fifo(found: &Metadata) -> io::Result<()> {
+    let is_fifo = found.file_type().is_fifo();
+    if is_fifo { Ok(()) } else { Err(io::Error::other("it exists and is not a FIFO")) }
+}
+
 impl Control {
     /// Creates the FIFO if nothing is there.
     pub fn open(path: &Path) -> io::Result<Self> {
@@ -58,11 +64,18 @@ impl Control {
         if let Some(error) = failure.filter(|error| error.kind() != ErrorKind::AlreadyExists) {
             return Err(error);
         }
-        if !path.metadata()?.file_type().is_fifo() {
-            return Err(io::Error::other("it exists and is not a FIFO"));
+        let entry = path.symlink_metadata()?;
+        expect_fifo(&path.metadata()?)?;
+        let flags = libc::O_NONBLOCK | libc::O_NOCTTY;
+        let file = OpenOptions::new().read(true).write(true).custom_flags(flags).open(path)?;
+        // It may have been swapped meanwhile.
+        let opened = file.metadata()?;
+        expect_fifo(&opened)?;
+        // SAFETY: it has no preconditions.
+        let trusted = [0, unsafe { libc::geteuid() }];
+        if ![entry, opened].iter().all(|found| trusted.contains(&found.uid())) {
+            return Err(io::Error::other("it belongs to another user"));
         }
-        let file =
-            OpenOptions::new().read(true).write(true).custom_flags(libc::O_NONBLOCK).open(path)?;
         Ok(Self { path: path.into(), identity: identity(&file)?, file: ManuallyDrop::new(file) })
     }
 
@@ -99,6 +112,7 @@ mod tests {
         for (text, request) in [
             ("5\n", Some(Request::Frames(5))),
             ("0\n 7\r\n", Some(Request::Frames(7))),
+            ("\u{feff}4 \r\n", Some(Request::Frames(4))),
             ("-1", Some(Request::Endless)),
             ("3\n0\n", Some(Request::Stop)),
             ("-2", Some(Request::Stop)),

@@ -103,7 +103,7 @@ impl FlightRecorder {
         let folder =
             file.path.with_file_name(format!("{occasion}.{}.{}", self.process.pid, self.moments));
         let copy = folder.join(file.path.file_name().unwrap_or_default());
-        fs::create_dir_all(&folder)?;
+        file.make_folder(&folder)?;
         let all = file_header().len() as u64..file.end();
         file.copy(&copy, [&[], &encode(&[Record::End])?], &[all])?;
         self.saved.push_back(copy);

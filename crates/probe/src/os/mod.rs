@@ -96,12 +96,14 @@ pub fn in_forked_child(handler: unsafe extern "C" fn()) {
     unsafe { libc::pthread_atfork(None, None, Some(handler)) };
 }
 
-/// Opens a trace file for writing, without following a link or reusing another's file.
+/// Opens a trace file for writing, without following a link or reusing another's file. Whatever
+/// the umask, only its owner may change it.
 pub fn open_trace_file(path: &Path, create: bool) -> io::Result<File> {
     OpenOptions::new()
         .read(true)
         .write(true)
         .create_new(create)
+        .mode(0o644)
         .custom_flags(libc::O_NOFOLLOW)
         .open(path)
 }
