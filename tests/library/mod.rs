@@ -3,5 +3,5 @@
 mod conformance;
 mod counters;
 mod packages;
-mod targets;
+pub mod targets;
 mod tools;

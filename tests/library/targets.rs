@@ -23,7 +23,7 @@ pub enum Target {
 pub struct Setup {
     pub program: Program,
     pub streams: Streams,
-    _workshop: Workshop,
+    pub workshop: Workshop,
 }
 
 pub fn is_software() -> bool {
@@ -62,6 +62,6 @@ impl Target {
             Self::Gl => Stack::usual().run(program)?,
             Self::RecentGl => Stack::Recent.run(program)?,
         };
-        Some(Setup { program, streams, _workshop: workshop })
+        Some(Setup { program, streams, workshop })
     }
 }

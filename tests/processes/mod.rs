@@ -4,6 +4,7 @@ mod deaths;
 mod disks;
 mod mistakes;
 mod setup;
+mod users;
 mod victim;
 
 use gputime_tests::{Program, locate, without_bench_times};

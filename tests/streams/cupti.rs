@@ -19,7 +19,7 @@ pub(super) fn toolkit() -> Option<PathBuf> {
 }
 
 /// Builds the stand-in for CUPTI, in the folder that comes with it.
-fn stand_in(fault: &str) -> Option<(String, TempDir)> {
+pub fn stand_in(fault: &str) -> Option<(String, TempDir)> {
     let (folder, driver) = (TempDir::new().unwrap(), locate::built("libgputime_test_cuda.so")?);
     let (include, fault) =
         (format!("-I{}/include", toolkit()?.display()), format!("-DFAULT={fault}"));
@@ -72,6 +72,36 @@ pub fn bad_and_dropped_cupti_records_are_counted(api: Api) {
             assert!((total_ns / 120e6 - 1.0).abs() < 0.001, "{total_ns}");
         });
     }
+}
+
+pub fn a_cupti_record_with_no_call_is_kept(api: Api) {
+    traced(scenario(api, "durations"), "STRAYS", |run| {
+        assert_eq!((run.rows.count("dispatch"), kernels_timed(run)), (600, 600), "{}", run.output);
+    });
+}
+
+pub fn a_buffer_that_cupti_holds_at_exit_is_not_freed(api: Api) {
+    traced(scenario(api, "steps"), "HOLDS", |run| run.expect_true_kernels());
+}
+
+pub fn the_programs_cupti_comes_before_the_systems(api: Api) {
+    let toolkit = TempDir::new().unwrap();
+    let folder = toolkit.path().join("lib64");
+    std::fs::create_dir(&folder).unwrap();
+    let fatal = "__attribute__((constructor)) static void load(void) { __builtin_trap(); }";
+    for name in ["libcupti.so.12", "libcupti.so.13"] {
+        let Some(_) = cc(fatal, folder.join(name), &["-shared", "-fPIC"]) else { return };
+    }
+    let program = scenario(api, "steps").env("CUDA_HOME", toolkit.path());
+    traced(program, "NONE", |run| run.expect_true_kernels());
+}
+
+pub fn a_cupti_that_another_tool_holds_leaves_event_pairs(api: Api) {
+    let Some((library, _folder)) = stand_in("TAKEN") else { return };
+    in_ways(COMMAND_MODE, scenario(api, "steps").env("LD_PRELOAD", library), |run| {
+        run.expect_true_kernels();
+        assert!(run.notice("no_cupti").unwrap()["text"].to_string().contains("another tool"));
+    });
 }
 
 pub fn a_program_that_wants_cupti_gets_it(api: Api) {

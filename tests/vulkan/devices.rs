@@ -5,8 +5,8 @@ use super::*;
 const STEP: [(&str, u64); 1] = [("step", RUNS)];
 
 #[test]
-fn eight_threads() {
-    let names: Vec<_> = (0..8).map(|index| format!("thread {index}")).collect();
+fn sixty_four_threads() {
+    let names: Vec<_> = (0..64).map(|index| format!("thread {index}")).collect();
     let counts: Vec<_> = names.iter().map(|name| (name.as_str(), 5 * RUNS)).collect();
     dispatches_only(scenario("threads"), &counts);
 }

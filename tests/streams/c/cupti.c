@@ -6,7 +6,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { NONE, TIMESTAMPS, DROPS };
+enum { NONE, TIMESTAMPS, DROPS, STRAYS, HOLDS, TAKEN };
 typedef CUpti_ActivityKernel10 Record;
 
 void simulatorObserve(void *called, void *ran);
@@ -46,9 +46,11 @@ static uint32_t called(void) {
 }
 
 static void ran(uint32_t call, char *name, CUDA_KERNEL_NODE_PARAMS *at, uint64_t ago, uint64_t ns) {
+    static _Thread_local char *kept;
     if (!enabled) return;
+    if (!kept || strcmp(kept, name)) kept = strdup(name);
     Record record = {
-        .kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .correlationId = call, .name = strdup(name),
+        .kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .correlationId = call, .name = kept,
         .gridX = at->gridDimX, .gridY = 1, .gridZ = 1,
         .blockX = at->blockDimX, .blockY = 1, .blockZ = 1,
     };
@@ -61,6 +63,7 @@ static void ran(uint32_t call, char *name, CUDA_KERNEL_NODE_PARAMS *at, uint64_t
         if (kernels % 30 == 10) record.start = record.end + ns;
         if (kernels % 30 == 20) record.end += 3600000000000;
     }
+    if (faulty && FAULT == STRAYS) record.correlationId = 0;
     pthread_mutex_lock(&lock);
     if (faulty && FAULT == DROPS) {
         dropped++;
@@ -74,7 +77,7 @@ static void ran(uint32_t call, char *name, CUDA_KERNEL_NODE_PARAMS *at, uint64_t
 }
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc new, void *data) {
-    if (callback) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    if (callback || FAULT == TAKEN) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
     callback = new;
     simulatorObserve(called, ran);
     return 0;
@@ -93,7 +96,15 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc firs
 CUptiResult cuptiActivityFlushAll(uint32_t flags) {
     pthread_mutex_lock(&lock);
     deliver();
+    if (FAULT == HOLDS) request(&buffer, &size, &(size_t){0}), memset(buffer, 1, size);
     return pthread_mutex_unlock(&lock);
+}
+
+// A buffer that has been freed is unmapped, or has the allocator's words at its start.
+__attribute__((destructor)) static void use_what_is_held(void) {
+    pthread_mutex_lock(&lock);
+    if (FAULT == HOLDS && buffer && memchr(buffer, 0, size)) __builtin_trap();
+    pthread_mutex_unlock(&lock);
 }
 
 CUptiResult cuptiActivityGetNextRecord(uint8_t *records, size_t bytes, CUpti_Activity **record) {

@@ -148,6 +148,18 @@ impl Lane for Context {
         Ok(())
     }
 
+    fn burst(&self, commands: u32, _round: u64) -> Result<()> {
+        let address = self.enter().address("glDrawArrays");
+        let draw: extern "C" fn(u32, i32, i32) = unsafe { std::mem::transmute(address) };
+        (0..commands).for_each(|_| draw(TRIANGLES, 0, 0));
+        Ok(())
+    }
+
+    fn drain(&self) -> Result<()> {
+        c!(self.enter(), glFinish());
+        Ok(())
+    }
+
     fn own_reading_ns(&self, size: u32) -> Result<f64> {
         let (gl, mut queries, mut ns) = (self.enter(), [0_u32; 2], [0_u64; 2]);
         c!(gl, glGenQueries(2, &mut queries));

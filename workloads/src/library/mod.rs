@@ -8,6 +8,7 @@ mod counters;
 mod events;
 mod foreign;
 mod gl;
+mod load;
 mod opencl;
 mod rig;
 mod streams;
@@ -28,6 +29,8 @@ pub struct Options {
     part: Part,
     /// For `across`, the API that waits. For `capture`, the tool. For `counters`, the check
     other: Option<String>,
+    #[command(flatten, next_help_heading = "For `load`")]
+    load: load::Load,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -71,6 +74,8 @@ enum Part {
     Accuracy,
     /// The second process of CUDA's `peculiar`
     Opener,
+    /// Heavy and plain use, for the stress tests
+    Load,
 }
 
 fn rig(api: Api) -> Result<Box<dyn Rig>> {
@@ -85,6 +90,9 @@ fn rig(api: Api) -> Result<Box<dyn Rig>> {
 }
 
 pub fn run(options: &Options) -> Result<()> {
+    if let Part::Load = options.part {
+        return options.load.run(|| rig(options.api));
+    }
     let (rig_of_api, other) = (rig(options.api)?, options.other.as_deref().unwrap_or_default());
     let one = &*rig_of_api;
     match options.part {
@@ -107,5 +115,6 @@ pub fn run(options: &Options) -> Result<()> {
         Part::Cost => cost::print(one),
         Part::Accuracy => benches::print_accuracy(one),
         Part::Opener => streams::open_event(one, other),
+        Part::Load => unreachable!("it makes its own rigs"),
     }
 }

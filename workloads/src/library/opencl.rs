@@ -111,6 +111,10 @@ impl Lane for ClQueue {
         self.context.launch(self.handle, size, ptr::null_mut())
     }
 
+    fn drain(&self) -> Result<()> {
+        cl!(self.context.cl, clFinish(self.handle))
+    }
+
     fn own_reading_ns(&self, size: u32) -> Result<f64> {
         let (context, mut event) = (self.context, NULL);
         context.launch(context.profiled, size, &mut event)?;

@@ -48,6 +48,14 @@ pub trait Lane {
     fn finish(&self) -> Result<()> {
         eventually(self.witness()?)
     }
+
+    /// So many of the cheapest commands that there are. A lane may vary them by `round`.
+    fn burst(&self, commands: u32, _round: u64) -> Result<()> {
+        (0..commands).try_for_each(|_| self.work(0))
+    }
+
+    /// As `finish`, by the API's blocking call, which leaves no object behind.
+    fn drain(&self) -> Result<()>;
 }
 
 /// Records this many events by the API's own calls, waits, and reads each one's time.

@@ -1,6 +1,7 @@
 //! The rig for CUDA and HIP.
 
 use std::any::Any;
+use std::cell::Cell;
 use std::hint::black_box;
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
@@ -30,6 +31,7 @@ struct Stream {
     /// A stall waits until this word of host memory has reached its number.
     word: usize,
     stalls: AtomicU32,
+    exec: Cell<Option<Handle>>,
 }
 
 pub struct Streams {
@@ -49,7 +51,16 @@ impl Stream {
         let trap = gpu.load("fault", Body::Trap)?;
         gpu.launch(kernel, handle).and_then(|()| gpu.wait(handle))?;
         let (queue, word) = (wrap(gpu, handle)?, gpu.pinned(4)?);
-        Ok(Self { gpu, handle, queue, kernel, trap, word, stalls: AtomicU32::new(0) })
+        Ok(Self {
+            gpu,
+            handle,
+            queue,
+            kernel,
+            trap,
+            word,
+            stalls: AtomicU32::new(0),
+            exec: Cell::new(None),
+        })
     }
 }
 
@@ -65,6 +76,23 @@ impl Lane for Stream {
 
     fn work(&self, size: u32) -> Result<()> {
         self.gpu.enter()?.launch(self.kernel.lasting(size), self.handle)
+    }
+
+    /// Launches take turns with replays of a graph.
+    fn burst(&self, commands: u32, round: u64) -> Result<()> {
+        const NODES: u32 = 50;
+        let gpu = self.gpu.enter()?;
+        let launch = |times| gpu.repeat(times, self.kernel.lasting(0), self.handle);
+        if round % 2 == 0 || commands % NODES != 0 {
+            return launch(commands);
+        }
+        let exec = self.exec.get().map_or_else(|| gpu.record(self.handle, || launch(NODES)), Ok)?;
+        self.exec.set(Some(exec));
+        gpu.replay(commands / NODES, exec, self.handle)
+    }
+
+    fn drain(&self) -> Result<()> {
+        self.gpu.wait(self.handle)
     }
 
     /// The kernel watches the clock.

@@ -127,6 +127,22 @@ impl Lane for VkQueue {
         self.submit(cmd)
     }
 
+    /// One-time buffers take turns with reusable ones, and none outlasts its submission.
+    fn burst(&self, commands: u32, round: u64) -> Result<()> {
+        let (gpu, usage) = (&self.gpu, [ONE_TIME, REUSABLE][round as usize % 2]);
+        let cmd = gpu.record(usage, |cmd| {
+            self.workload.record(gpu, cmd, 0, 0);
+            (0..commands).for_each(|_| unsafe { gpu.cmd_dispatch(cmd, 0, 0, 0) });
+        })?;
+        self.submit(cmd).and_then(|()| self.idle())?;
+        unsafe { gpu.free_command_buffers(gpu.pool, &[cmd]) };
+        Ok(())
+    }
+
+    fn drain(&self) -> Result<()> {
+        self.idle()
+    }
+
     fn own_reading_ns(&self, size: u32) -> Result<f64> {
         let (gpu, pool) = (&self.gpu, self.gpu.query_pool(vk::QueryType::TIMESTAMP, 2)?);
         self.submit(gpu.record(ONE_TIME, |cmd| unsafe {

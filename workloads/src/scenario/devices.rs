@@ -30,7 +30,7 @@ pub fn threads() -> Result<()> {
     };
     thread::scope(|scope| {
         let threads: Vec<_> =
-            (0..8).map(|index| (index, scope.spawn(move || work(index)))).collect();
+            (0..64).map(|index| (index, scope.spawn(move || work(index)))).collect();
         threads.into_iter().try_for_each(|(index, thread)| {
             thread.join().unwrap()?.check_runs(&Vec::from_iter(index..index + STEPS))
         })

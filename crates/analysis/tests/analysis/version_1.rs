@@ -1,12 +1,15 @@
 //! Real traces in format version 1, which every later release must open. Never record them again.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use gputime_analysis::{Dimension, Query, Report, analyse};
 
+fn fixture(file: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/version-1").join(file)
+}
+
 fn report(file: &str, by: Dimension) -> Report {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/version-1").join(file);
-    let report = analyse(&[path], &Query { by: vec![by], ..Query::default() }).unwrap();
+    let report = analyse(&[fixture(file)], &Query { by: vec![by], ..Query::default() }).unwrap();
     assert_eq!((report.dropped, report.damaged.len()), (0, 0));
     report
 }
@@ -78,4 +81,39 @@ fn work_in_flight_at_a_crash() {
     let [stuck] = &report.in_flight[..] else { panic!("{:?}", report.in_flight) };
     assert!(stuck.waits_on_semaphore);
     assert_eq!((&*stuck.commands[0].name, stuck.command_count), ("stuck work", 3));
+}
+
+#[test]
+fn streams_from_a_flight_recorder() {
+    let report = report("streams.gpt", Dimension::Name);
+    assert_eq!(counts(&report), [("a", 15, 15), ("b", 9, 9), ("copy host to device", 3, 3)]);
+    assert_eq!((report.complete, report.frames), (true, 9));
+    assert_eq!(report.rows.iter().find_map(|row| row.bytes), Some(12));
+    assert_eq!(self::report("streams.gpt", Dimension::Rank).rows[0].group.rank, Some(3));
+}
+
+#[test]
+fn opencl() {
+    assert_eq!(counts(&report("opencl.gpt", Dimension::Name)), [("spin", 13, 10)]);
+}
+
+#[test]
+fn an_exhaustive_mode_with_bindings() {
+    let report = report("rows.gpt", Dimension::Name);
+    let expected = [("a", 2, 2), ("b", 1, 1), ("c", 1, 0), ("d", 1, 0), ("pass", 1, 1)];
+    assert_eq!((report.mode, &counts(&report)[..]), ("shader", &expected[..]));
+}
+
+#[test]
+fn counters_and_executables() {
+    let rows = report("counters.gpt", Dimension::Name).rows;
+    assert_eq!(rows[0].counters.as_ref().unwrap().get("compute_invocations"), Some(1.0));
+    let rows = report("executables.gpt", Dimension::Shader).rows;
+    assert!(rows.iter().flat_map(|row| row.executables.iter().flatten()).any(|it| it.registers == Some(24)));
+}
+
+#[test]
+fn a_loss() {
+    let report = analyse(&[fixture("loss.gpt")], &Query::default()).unwrap();
+    assert_eq!((report.complete, report.dropped, report.damaged.len()), (false, 50, 0));
 }

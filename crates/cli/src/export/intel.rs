@@ -53,6 +53,9 @@ pub fn write(args: &ExportArgs, out: &mut dyn Write) -> Result<()> {
     }
     match (header, frames) {
         (None, _) => {}
+        (_, None) if !remarks.has_work() => {
+            bail!("the trace is damaged or cut short before its first record; record it again")
+        }
         (_, None) => bail!(
             "the trace has no rows, as samples make none; record with --mode command, shader, pass, submit or frame"
         ),

@@ -5,6 +5,7 @@ mod doctor;
 #[path = "../../../analysis/tests/analysis/fixture.rs"]
 #[allow(dead_code, reason = "the analysis tests use the rest")]
 mod fixture;
+mod fuzz;
 mod inject;
 mod launch;
 mod output;

@@ -2,5 +2,6 @@
 
 mod device;
 mod files;
+mod fuzz;
 mod names;
 mod plans;

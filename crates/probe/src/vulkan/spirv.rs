@@ -145,6 +145,27 @@ mod tests {
     }
 
     #[test]
+    fn random_instructions_give_no_text_that_they_lack() {
+        let codes = [3, 7, 15, 16, 43, 44, 50, 51, 71, 72, 331];
+        let words = [0, 1, 2, 5, 11, 17, 25, 38, u32::MAX, u32::from_ne_bytes(*b"run\0")];
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..if std::env::var_os("GPUTIME_TEST_FULL").is_some() { 500_000 } else { 5000 } {
+            let mut instruction = |_| {
+                let operands = (0..random.u8(..7)).flat_map(|_| random.choice(words)).collect();
+                (random.choice(codes).unwrap(), operands)
+            };
+            let parts: [(u32, Vec<u32>); 12] = std::array::from_fn(&mut instruction);
+            let mut spirv = module(&parts.each_ref().map(|(code, rest)| (*code, &rest[..])));
+            let at = random.usize(..spirv.len());
+            spirv[at] = random.u8(..);
+            let preamble = Preamble::read(&spirv[..spirv.len() - random.usize(..4)]);
+            assert_eq!(preamble.local_size("absent", &[(1, u32::MAX)]), None);
+            preamble.local_size("run", &[(1, u32::MAX)]);
+            assert!(preamble.source_file.is_none_or(|file| !file.contains('\0')));
+        }
+    }
+
+    #[test]
     fn a_local_size_follows_its_specialisation_constants() {
         let entry: &[u32] = &[GL_COMPUTE, 1, u32::from_ne_bytes(*b"run\0")];
         let (x, one): (&[u32], &[u32]) = (&[9, 2, 32], &[9, 3, 1]);
