@@ -3,8 +3,8 @@
 
 use serde::Serialize;
 
-use crate::{Counters, Health, Histogram, Limit, Statistics};
 use crate::stacks::CallStack;
+use crate::{Counters, Health, Histogram, Limit, Statistics};
 
 /// Declares structs that serialise without their absent fields.
 macro_rules! sparse {

@@ -21,10 +21,7 @@ const QUIET_AFTER_END: Duration = Duration::from_secs(10);
 const CLOSING_A_SEGMENT: Nanos = Nanos(20_000_000);
 
 pub fn scratch_trace() -> Result<TempDir> {
-    tempfile::Builder::new()
-        .prefix("gputime-")
-        .tempdir()
-        .context("cannot make a temporary folder (set TMPDIR to a writable one)")
+    crate::private::scratch_folder()
 }
 
 /// One file, and the copies with which a flight recorder replaces it.

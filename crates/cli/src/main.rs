@@ -18,6 +18,7 @@ mod launch;
 mod measure;
 mod output;
 mod print;
+mod private;
 mod record;
 mod report;
 mod rerun;
