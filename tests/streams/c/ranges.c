@@ -1,5 +1,9 @@
 // One launch outside any range, and then 10 steps of 10 launches.
 
+#ifndef HIP
+#include <nvtx3/nvToolsExtPayload.h>
+#endif
+
 // As PyTorch and NVIDIA's libraries do, with a domain and a registered string.
 static void backward(void) {
 #ifdef HIP
@@ -13,7 +17,9 @@ static void backward(void) {
     range.message.registered = nvtxDomainRegisterStringW(domain, L"backward");
     nvtxDomainRangePushEx(domain, &range);
     launch(3);
-    nvtxDomainRangePop(domain);
+    // NCCL ends its ranges in the second way.
+    static int calls;
+    calls++ % 2 ? nvtxDomainRangePop(domain) : nvtxRangePopPayload(domain, NULL, 0);
 #endif
 }
 

@@ -161,11 +161,11 @@ unsafe extern "C" fn InitializeInjectionNvtx2(
         10 => register::<Narrow>, 11 => register::<Wide>,
         12 => create_domain::<Narrow>, 13 => create_domain::<Wide>
     );
-    // PyTorch built for ROCm and for CUDA has the same calls, so ranges serve either.
-    let wanted = options::records(Api::Cuda) || options::records(Api::Hip);
     // SAFETY: NVTX gives a table of pointers to its own function pointers, and its last index.
     unsafe {
-        let Some(callbacks) = export_table(CALLBACKS_TABLE).filter(|_| wanted) else { return 0 };
+        let Some(callbacks) = export_table(CALLBACKS_TABLE).filter(|_| is_wanted()) else {
+            return 0;
+        };
         for (module, functions) in [(CORE, core), (DOMAINS, domains)] {
             let (mut slots, mut last) = (ptr::null(), 0);
             if (callbacks.module)(module, &mut slots, &mut last) != 0 {
@@ -176,4 +176,52 @@ unsafe extern "C" fn InitializeInjectionNvtx2(
         }
     }
     1
+}
+
+const PAYLOAD_EXTENSION: u16 = 2;
+
+/// `nvtxExtModuleInfo_t`.
+#[repr(C)]
+struct Extension {
+    version_and_size: [u16; 2],
+    id: u16,
+    compatibility: u16,
+    segment_count: usize,
+    segments: *const Segment,
+}
+
+/// `nvtxExtModuleSegment_t`.
+#[repr(C)]
+struct Segment {
+    id: usize,
+    slot_count: usize,
+    slots: *mut *const (),
+}
+
+/// Its name is in the payload, which only a schema could decode.
+extern "C" fn push_payload(domain: usize) -> c_int {
+    super::push(domain, b"(payload range)");
+    NO_DEPTH
+}
+
+/// NCCL opens ranges with the plain calls and closes them with this extension's, whose further
+/// arguments we ignore.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn InitializeInjectionNvtxExtension(extension: &Extension) -> c_int {
+    let functions: &[(usize, *const ())] = table!(3 => push_payload, 4 => pop_in, 6 => end_in);
+    if extension.id == PAYLOAD_EXTENSION && extension.segment_count > 0 && is_wanted() {
+        // SAFETY: NVTX gives its segments, and each has that many slots.
+        unsafe {
+            let Segment { slot_count, slots, .. } = *extension.segments;
+            for &(id, function) in functions.iter().filter(|(id, _)| *id < slot_count) {
+                slots.add(id).write(function);
+            }
+        }
+    }
+    1
+}
+
+/// PyTorch built for ROCm and for CUDA has the same calls, so ranges serve either.
+fn is_wanted() -> bool {
+    options::records(Api::Cuda) || options::records(Api::Hip)
 }
