@@ -7,7 +7,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use gputime_tests::locate::{self, Tools};
+use gputime_tests::locate::Tools;
 use gputime_tests::{Output, Running, gputime};
 use serde_json::Value;
 use tempfile::TempDir;
@@ -37,7 +37,7 @@ impl Exported {
     /// The rows of each query. The import must have had no error, and left no slice open.
     #[track_caller]
     fn query<const N: usize>(&self, queries: [&str; N]) -> Option<[Value; N]> {
-        let node = locate::on_path("node")?;
+        let node = Tools::Node.program("node")?;
         let script = self.folder.path().join("query.py");
         fs::write(&script, include_str!("query.py")).unwrap();
         fs::write(script.with_file_name("engine.cjs"), include_str!("engine.cjs")).unwrap();

@@ -9,11 +9,15 @@ use gputime_trace::{FILE_EXTENSION, ReadError, Reader, Record};
 use rayon::prelude::*;
 
 use crate::merge::Partial;
+use crate::read_ahead;
 use crate::row_limit::{self, MAX_ROWS_BY_FRAME};
 use crate::scan::{Origins, Scan};
 use crate::settle::settle;
 use crate::stacks::Symbols;
 use crate::{Damage, Dimension, Query, Report};
+
+/// A smaller file is read sooner than a thread starts.
+const LEAST_READ_AHEAD: u64 = 64 << 10;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -64,8 +68,9 @@ pub fn analyse(traces: &[impl AsRef<Path>], query: &Query) -> Result<Report, Err
     }
     let files = find_files(traces)?;
     let first_started = window_start(&files, query)?;
-    let read = |path: &PathBuf| read_file(path, query, first_started);
-    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(files.len());
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let threads = cores.min(files.len());
+    let read = |path: &PathBuf| read_file(path, query, first_started, threads < cores);
     let pool = (threads > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(threads).build());
     let partial = match pool {
         Some(Ok(pool)) => pool.install(|| {
@@ -142,15 +147,24 @@ pub fn window_start(files: &[PathBuf], query: &Query) -> Result<u64, Error> {
     Ok(first)
 }
 
-fn read_file(path: &Path, query: &Query, first_started: u64) -> Result<Partial, Error> {
+fn read_file(
+    path: &Path,
+    query: &Query,
+    first_started: u64,
+    has_spare_thread: bool,
+) -> Result<Partial, Error> {
     let mut reader = at(path, Reader::new(at(path, File::open(path))?))?;
     let mut scan = Scan::new(query, first_started);
     scan.origins = Some(Origins::new(Symbols::beside(path)));
-    at(path, scan.read_on(&mut reader))?;
+    let integrity = if has_spare_thread && at(path, path.metadata())?.len() > LEAST_READ_AHEAD {
+        at(path, read_ahead::scan_whole(&mut scan, reader))?
+    } else {
+        at(path, scan.read_on(&mut reader)).map(|()| reader.integrity())?
+    };
+    scan.bindings = Vec::new();
     // A trace that is read-only still has its names, for as long as the program's files are there.
     scan.origins.iter().for_each(|origins| drop(origins.symbols.save()));
     row_limit::check(&scan)?;
-    let integrity = reader.integrity();
     let mut partial = settle(&mut scan, integrity.ended);
     let damage = |offset| Damage { file: path.display().to_string(), offset };
     partial.report.damaged.extend(integrity.damaged_at.map(damage));

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use crate::context::Context;
 use crate::estimate::Total;
 use crate::names::{size_name, uuid_text};
-use crate::rows::RowSums;
+use crate::rows::{RowSums, Rows};
 use crate::scan::{ByFrame, Container, Interner, Place, Role, Scan, Series, add};
 use crate::shaders::Code;
 use crate::{Dimension, Group};
@@ -21,7 +21,7 @@ pub struct Grouping<'a> {
 }
 
 impl Grouping<'_> {
-    pub fn rows(&self, by_frame: Option<ByFrame>) -> FxHashMap<Group, RowSums> {
+    pub fn rows(&self, by_frame: Option<ByFrame>) -> Rows {
         if let Some(by_frame) = by_frame {
             return self.rows_by_frame(by_frame);
         }
@@ -29,7 +29,7 @@ impl Grouping<'_> {
         {
             return self.rows_by_origin(origins);
         }
-        let mut rows = FxHashMap::<Group, RowSums>::default();
+        let mut rows = Rows::default();
         for (index, (role, series)) in self.scan.tally.series.iter().enumerate() {
             if let Some(group) = self.group(role) {
                 let row = rows.entry(group).or_default();
@@ -51,7 +51,7 @@ impl Grouping<'_> {
         sums.add(bound.counts.key(index).1.map(|set| &bound.sets[&set]), count);
     }
 
-    fn rows_by_frame(&self, by_frame: ByFrame) -> FxHashMap<Group, RowSums> {
+    fn rows_by_frame(&self, by_frame: ByFrame) -> Rows {
         let ByFrame { counts, bytes, mut sampled } = by_frame;
         let mut groups = Interner::default();
         let series = self.scan.tally.series.iter();

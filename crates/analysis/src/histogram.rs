@@ -5,17 +5,27 @@ use std::ops::Range;
 /// Seven bits of the mantissa make buckets under 0.8% wide, so a midpoint errs by under 0.4%.
 const DROPPED_BITS: u32 = f32::MANTISSA_DIGITS - 1 - 7;
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(C, packed(2))]
+struct Bucket {
+    bucket: u16,
+    weight: f64,
+}
+
 /// A histogram of durations with logarithmic buckets, of which only those in use are stored.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Histogram {
-    /// In ascending order, each with its weight.
-    buckets: Vec<(u16, f64)>,
+    /// In ascending order.
+    buckets: Vec<Bucket>,
+    /// The last bucket that was searched for, less its index. Its neighbours mostly share that.
+    skipped: u16,
     least: f64,
     most: f64,
 }
 
 impl Histogram {
     /// Values under 1 ns count as zero.
+    #[inline]
     pub fn add(&mut self, ns: f64, weight: f64) {
         let ns = if ns >= 1.0 { ns } else { 0.0 };
         self.cover(ns, ns);
@@ -29,24 +39,25 @@ impl Histogram {
         }
         self.cover(other.least, other.most);
         let scale = weight / other.weight();
-        for &(bucket, weight) in &other.buckets {
+        self.buckets.reserve_exact(other.buckets.len().saturating_sub(self.buckets.len()));
+        for &Bucket { bucket, weight } in &other.buckets {
             self.add_to(bucket, weight * scale);
         }
     }
 
     pub fn weight(&self) -> f64 {
-        self.buckets.iter().map(|(_, weight)| weight).sum()
+        self.buckets.iter().map(|bucket| bucket.weight).sum()
     }
 
     /// The least value at or under which `part` of the weight lies.
     pub fn quantile(&self, part: f64) -> Option<f64> {
         // Rounding in the weights must not push an exact tie into the next bucket.
         let mut wanted = part * self.weight() * (1.0 - 1e-12);
-        let (bucket, _) = self.buckets.iter().find(|(_, weight)| {
-            wanted -= weight;
+        let &Bucket { bucket, .. } = self.buckets.iter().find(|bucket| {
+            wanted -= bucket.weight;
             wanted <= 0.0
         })?;
-        let middle = f32::from_bits(u32::from(*bucket) << DROPPED_BITS | 1 << (DROPPED_BITS - 1));
+        let middle = f32::from_bits(u32::from(bucket) << DROPPED_BITS | 1 << (DROPPED_BITS - 1));
         Some(f64::from(middle).clamp(self.least, self.most))
     }
 
@@ -66,7 +77,7 @@ impl Histogram {
             count as f64 * (ns / range.start).log(range.end / range.start)
         };
         let mut bins = vec![0.0; count];
-        for &(bucket, weight) in &self.buckets {
+        for &Bucket { bucket, weight } in &self.buckets {
             // Buckets are shared out, or bins would differ by how many they happen to hold.
             let from = place(bucket.into());
             let to = place(u32::from(bucket) + 1).max(from + 1e-6);
@@ -83,11 +94,21 @@ impl Histogram {
         self.most = self.most.max(most);
     }
 
+    #[inline]
     fn add_to(&mut self, bucket: u16, weight: f64) {
-        match self.buckets.binary_search_by_key(&bucket, |&(bucket, _)| bucket) {
-            Ok(index) => self.buckets[index].1 += weight,
-            Err(index) => self.buckets.insert(index, (bucket, weight)),
+        match self.buckets.get_mut(usize::from(bucket.wrapping_sub(self.skipped))) {
+            Some(found) if found.bucket == bucket => found.weight += weight,
+            _ => self.search_and_add(bucket, weight),
         }
+    }
+
+    fn search_and_add(&mut self, bucket: u16, weight: f64) {
+        let index = self.buckets.partition_point(|other| other.bucket < bucket);
+        match self.buckets.get_mut(index) {
+            Some(found) if found.bucket == bucket => found.weight += weight,
+            _ => self.buckets.insert(index, Bucket { bucket, weight }),
+        }
+        self.skipped = bucket - index as u16;
     }
 }
 

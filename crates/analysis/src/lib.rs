@@ -24,6 +24,7 @@ mod merge;
 mod names;
 mod query;
 mod ranks;
+mod read_ahead;
 mod remarks;
 mod report;
 mod row_limit;

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use crate::estimate::{Division, Part, Pools, Total};
 use crate::grouping::Grouping;
 use crate::report::whole_ns;
-use crate::rows::RowSums;
+use crate::rows::Rows;
 use crate::scan::{Origins, Role, Series, Source, WaitSum};
 use crate::stacks::UNKNOWN;
 use crate::{Group, LineSummary, NoticeSummary, Report, WaitSummary};
@@ -56,8 +56,8 @@ impl Grouping<'_> {
         }
     }
 
-    pub fn rows_by_origin(&self, origins: &Origins) -> FxHashMap<Group, RowSums> {
-        let mut rows = FxHashMap::<Group, RowSums>::default();
+    pub fn rows_by_origin(&self, origins: &Origins) -> Rows {
+        let mut rows = Rows::default();
         self.each_part(origins, |index, group, origin, Part { count, total, histogram, .. }| {
             let (Source { line, function, stack }, whole) =
                 (origin.clone(), &self.scan.tally.series.values[index]);

@@ -15,7 +15,7 @@ use crate::hints::{describe_loss, describe_notice, describe_short_commands};
 use crate::lines::Lines;
 use crate::ranks::Ranks;
 use crate::report::whole_ns;
-use crate::rows::RowSums;
+use crate::rows::Rows;
 use crate::scan::{add, cover, length};
 use crate::shares::Work;
 use crate::{Dimension, FrameTime, Group, Histogram, NoticeSummary, Query, Report};
@@ -25,6 +25,9 @@ const KEPT_PER_MINOR_DISCARD: u64 = 20;
 
 /// If counters took a larger part of a GPU's active time, its idling is not the program's.
 const MOST_FOR_COUNTERS: f64 = 0.05;
+
+/// So that the sums and the finished rows are not both held whole.
+const ROWS_FREED_TOGETHER: usize = 16_384;
 
 #[derive(Default)]
 pub struct Overhead {
@@ -44,7 +47,7 @@ impl Overhead {
 pub struct Partial {
     /// Only its lists are filled in.
     pub report: Report,
-    pub rows: FxHashMap<Group, RowSums>,
+    pub rows: Rows,
     pub ranks: Ranks,
     pub lines: Lines,
     pub modes: BTreeSet<Mode>,
@@ -174,8 +177,14 @@ impl Partial {
         report.unattributed_ns = busy.map(|busy| whole_ns(busy.total_ns - self.attributed_ns));
         report.overlap = (self.attributed_ns > 0.0).then(|| self.run_alone_ns / self.attributed_ns);
 
-        report.rows =
-            self.rows.into_iter().map(|(group, row)| row.finish(group, busy_ns)).collect();
+        let mut rows = self.rows;
+        report.rows.reserve_exact(rows.len());
+        while let Some((group, row)) = rows.pop() {
+            report.rows.push(row.finish(group, busy_ns));
+            if rows.len().is_multiple_of(ROWS_FREED_TOGETHER) {
+                rows.shrink_to_fit();
+            }
+        }
         // However few its samples, a row cannot outlast all the work of which it is a part.
         let known = report.busy_ns_high.filter(|_| report.untimed_submissions == 0);
         let most_ns =

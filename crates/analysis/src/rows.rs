@@ -16,6 +16,9 @@ use crate::{Group, Histogram, Launches, Row, Shape};
 /// A row lists this many of its launch shapes.
 const SHAPES_LISTED: usize = 16;
 
+/// Its entries lie in one list, so that a large table has no slack and can shrink as it is emptied.
+pub type Rows = indexmap::IndexMap<Group, RowSums, rustc_hash::FxBuildHasher>;
+
 /// A count, with the total and distribution of the times.
 #[derive(Default)]
 pub struct Timed {

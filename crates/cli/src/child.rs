@@ -76,6 +76,35 @@ pub fn shielded<R>(work: impl FnOnce() -> R) -> R {
     result
 }
 
+/// During `work`, a signal that would stop us runs `clean_up` first. It must not precede [`run`].
+pub fn cleaning_up_if_stopped<R>(
+    clean_up: impl FnOnce() + Send + 'static,
+    work: impl FnOnce() -> R,
+) -> R {
+    let mut signals = STOPPING.to_vec();
+    signals.retain(|&signal| {
+        let before = set_disposition(signal, libc::SIG_IGN);
+        set_disposition(signal, before);
+        before == libc::SIG_DFL
+    });
+    let set = signal_set(&signals);
+    let mask = change_mask(libc::SIG_BLOCK, &set);
+    let wait = move || {
+        let mut signal = 0;
+        // SAFETY: the set and the number are valid for the call.
+        unsafe { libc::sigwait(&set, &mut signal) };
+        clean_up();
+        end_like(ExitStatus::from_raw(signal));
+        std::process::exit(128 + signal);
+    };
+    if std::thread::Builder::new().spawn(wait).is_err() {
+        change_mask(libc::SIG_SETMASK, &mask);
+    }
+    let result = work();
+    change_mask(libc::SIG_SETMASK, &mask);
+    result
+}
+
 /// Runs `command` to its end. An error means that it could not be started.
 pub fn run(mut command: Command, once_started: impl FnOnce()) -> io::Result<Ending> {
     // The program's orphans become our children, which is how we know of them.

@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+use crate::child;
+
 /// `force` lets it replace a file.
 pub fn create_file<T>(
     path: &Path,
@@ -16,8 +18,10 @@ pub fn create_file<T>(
     refuse_to_replace(path, force)?;
     let folder = std::path::absolute(path)?.with_file_name("");
     let file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path));
-    let mut out = BufWriter::with_capacity(64 << 10, file.with_context(|| cannot_write(path))?);
-    let written = write(&mut out).map_err(|error| naming(path, error))?;
+    let file = file.with_context(|| cannot_write(path))?;
+    let draft = file.path().to_owned();
+    let mut out = BufWriter::with_capacity(64 << 10, file);
+    let written = drafting(&draft, || write(&mut out)).map_err(|error| naming(path, error))?;
     let file = out.into_inner().map_err(io::IntoInnerError::into_error);
     file.and_then(|file| Ok(file.persist(path)?)).with_context(|| cannot_write(path))?;
     Ok(written)
@@ -42,7 +46,8 @@ pub fn create_folder<T>(
     let fill = || {
         let made = fs::create_dir_all(path).and_then(|()| tempfile::tempdir_in(path));
         let made = made.with_context(|| cannot_write(path))?;
-        let written = write(made.path()).map_err(|error| naming(path, error))?;
+        let written =
+            drafting(made.path(), || write(made.path())).map_err(|error| naming(path, error))?;
         old.iter().try_for_each(|entry| fs::remove_dir_all(entry.path()))?;
         for entry in fs::read_dir(&made)? {
             let entry = entry?;
@@ -80,4 +85,11 @@ pub fn progress_bar(doing: &'static str, files: &[PathBuf]) -> ProgressBar {
         .with_style(style)
         .with_message(doing)
         .with_finish(ProgressFinish::AndClear)
+}
+
+/// Otherwise Ctrl-C would leave a large hidden draft behind.
+fn drafting<R>(draft: &Path, work: impl FnOnce() -> R) -> R {
+    let draft = draft.to_owned();
+    let remove = move || drop(fs::remove_file(&draft).or_else(|_| fs::remove_dir_all(&draft)));
+    child::cleaning_up_if_stopped(remove, work)
 }

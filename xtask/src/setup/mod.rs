@@ -34,7 +34,6 @@ const DISTRIBUTION_PACKAGES: &[&str] = &[
     "mesa-utils",
     "mesa-vulkan-drivers",
     "mpich",
-    "nodejs",
     "ocl-icd-opencl-dev",
     "piglit",
     "pkgconf",

@@ -39,12 +39,13 @@ pub struct Pool {
 }
 
 impl Pool {
+    #[inline]
     pub fn add(&mut self, Observation { duration_ns, probability, run, .. }: Observation) {
         if probability >= 1.0 {
             self.certain += u64::from(run.unwrap_or(1));
             self.certain_ns += duration_ns;
-            self.longest_certain_ns =
-                self.longest_certain_ns.max(duration_ns / f64::from(run.unwrap_or(1).max(1)));
+            let each_ns = run.map_or(duration_ns, |run| duration_ns / f64::from(run.max(1)));
+            self.longest_certain_ns = self.longest_certain_ns.max(each_ns);
         } else {
             self.weight += 1.0 / probability;
             self.weighted_ns += duration_ns / probability;

@@ -89,8 +89,15 @@ pub struct Stratum {
     count: u64,
     pool: Pool,
     certain_uncertainty_ns: f64,
-    random: u64,
-    random_ns: f64,
+    /// Exhaustive modes have none, and are quicker to read without it.
+    random: Option<Box<Random>>,
+}
+
+/// The sums over the samples that were not certain.
+#[derive(Clone, Debug, Default)]
+struct Random {
+    count: u64,
+    ns: f64,
     weighted_uncertainty_ns: f64,
     squared_weights: f64,
     cubed_weights: f64,
@@ -110,7 +117,7 @@ impl Stratum {
     }
 
     pub fn timed(&self) -> u64 {
-        self.pool.certain + self.random
+        self.pool.certain + self.random.as_ref().map_or(0, |random| random.count)
     }
 
     pub fn pool(&self) -> &Pool {
@@ -119,8 +126,8 @@ impl Stratum {
 
     /// What makes the random samples' weights add up to the commands that they stand for.
     pub fn weight_scale(&self) -> f64 {
-        let rest = self.count.saturating_sub(self.pool.certain).max(self.random);
-        if self.random == 0 { 1.0 } else { rest as f64 / self.pool.weight }
+        let rest = self.count.max(self.timed()) - self.pool.certain;
+        self.random.as_ref().map_or(1.0, |_| rest as f64 / self.pool.weight)
     }
 
     /// The variance of the weighted sum of its random samples.
@@ -128,16 +135,49 @@ impl Stratum {
         self.squares.about(0.0)
     }
 
+    #[inline]
     pub fn observe(&mut self, sample: Observation, draw: Draw) {
-        let Observation { duration_ns: y, probability: p, uncertainty_ns, .. } = sample;
         self.pool.add(sample);
-        if p >= 1.0 {
-            self.certain_uncertainty_ns += uncertainty_ns;
-            return;
+        if sample.probability >= 1.0 {
+            self.certain_uncertainty_ns += sample.uncertainty_ns;
+        } else {
+            self.random.get_or_insert_default().add(sample, draw);
         }
+    }
+
+    /// Commands that no random sample stands for take the time of `borrowed`, else that of this
+    /// stratum's certain samples, else are left out.
+    pub fn total(&self, borrowed: Option<Guess>) -> Total {
+        let uncovered = self.count.saturating_sub(self.timed());
+        let mut total = Total {
+            timed: self.timed(),
+            observed_ns: self.pool.certain_ns,
+            uncertainty_ns: self.certain_uncertainty_ns,
+            ..Total::default()
+        };
+        if let Some(random) = &self.random {
+            total.observed_ns += random.ns;
+            let rest = (uncovered + random.count) as f64;
+            total.uncertainty_ns += rest * random.weighted_uncertainty_ns / self.pool.weight;
+            if uncovered > 0 {
+                random.extrapolate(&self.pool, rest, &mut total);
+            }
+        } else if uncovered > 0 {
+            match borrowed.or_else(|| self.pool.guess()) {
+                Some(guess) => total.merge(&Total::guessed(uncovered, guess)),
+                None => total.left_out = uncovered,
+            }
+        }
+        total
+    }
+}
+
+impl Random {
+    fn add(&mut self, sample: Observation, draw: Draw) {
+        let Observation { duration_ns: y, probability: p, uncertainty_ns, .. } = sample;
         let weight = 1.0 / p;
-        self.random += 1;
-        self.random_ns += y;
+        self.count += 1;
+        self.ns += y;
 
         self.weighted_uncertainty_ns += uncertainty_ns * weight;
         self.squared_weights += weight * weight;
@@ -151,46 +191,21 @@ impl Stratum {
         self.draws.add(draw, y * weight, weight);
     }
 
-    /// Commands that no random sample stands for take the time of `borrowed`, else that of this
-    /// stratum's certain samples, else are left out.
-    pub fn total(&self, borrowed: Option<Guess>) -> Total {
-        let uncovered = self.count.saturating_sub(self.timed());
-        let mut total = Total {
-            timed: self.timed(),
-            observed_ns: self.pool.certain_ns + self.random_ns,
-            uncertainty_ns: self.certain_uncertainty_ns,
-            ..Total::default()
-        };
-        if self.random > 0 {
-            let rest = (uncovered + self.random) as f64;
-            total.uncertainty_ns += rest * self.weighted_uncertainty_ns / self.pool.weight;
-            if uncovered > 0 {
-                self.extrapolate(rest, &mut total);
-            }
-        } else if uncovered > 0 {
-            match borrowed.or_else(|| self.pool.guess()) {
-                Some(guess) => total.merge(&Total::guessed(uncovered, guess)),
-                None => total.left_out = uncovered,
-            }
-        }
-        total
-    }
-
     /// Gives the `rest` commands that were not certain the weighted mean of the random samples.
-    fn extrapolate(&self, rest: f64, total: &mut Total) {
+    fn extrapolate(&self, pool: &Pool, rest: f64, total: &mut Total) {
         let mut draws = self.draws;
         draws.close();
-        let weight = self.pool.weight;
-        let mean = self.pool.weighted_ns / weight;
+        let weight = pool.weight;
+        let mean = pool.weighted_ns / weight;
         let scale = rest / weight;
-        let untimed_part = 1.0 - self.random as f64 / rest;
+        let untimed_part = 1.0 - self.count as f64 / rest;
         let effective_samples = weight * weight / self.squared_weights;
         let effective_draws = weight * weight / draws.squared_weights;
         let rest_ns = (mean * rest).abs();
         // Deviations from a mean of the same few values are too small by this factor.
         let correction = |n: f64| n / (n - 1.0).max(0.5);
 
-        let variance = if self.random == 1 {
+        let variance = if self.count == 1 {
             (LONE_SAMPLE_SPREAD * rest_ns * untimed_part).powi(2)
         } else {
             self.squares.about(mean) * scale * scale * correction(effective_samples)
@@ -199,7 +214,7 @@ impl Stratum {
         let freedom = (effective_draws - 1.0).max(1.0);
         let [c0, c1, c2, c3] = self.cubes;
 
-        total.extrapolated_ns = mean * rest - self.random_ns;
+        total.extrapolated_ns = mean * rest - self.ns;
         total.variance = variance;
         total.variance_doubt = variance * variance / freedom;
         total.shared_error = shared_variance.sqrt();

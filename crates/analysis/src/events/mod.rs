@@ -95,7 +95,9 @@ pub fn replay<E: From<Error>>(
     take(Event::Process(process, scan.origin))?;
 
     let mut teller = Teller { scales: survey.finish(&scan), whole: &scan, works: Vec::new() };
-    walk.run(&mut Scan::new(query, first_started), records, |step| match step {
+    let mut again = Scan::new(query, first_started);
+    again.is_only_checking = true;
+    walk.run(&mut again, records, |step| match step {
         Step::Read(bytes) => take(Event::Read(bytes)),
         Step::Record(scan, record) => teller.tell(scan, record, &mut take),
         Step::Segment => {

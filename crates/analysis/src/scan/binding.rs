@@ -19,6 +19,7 @@ pub struct Targets {
 
 impl Targets {
     /// Each series once: that of direct commands can also be in a row.
+    #[inline]
     pub fn series(self) -> impl Iterator<Item = usize> {
         let container = self.container.filter(|_| self.container != self.rows[1]);
         self.rows.into_iter().chain([container]).flatten()
@@ -33,11 +34,19 @@ pub struct Binding {
     pub lifetime: Option<usize>,
     pub on_stream: bool,
     pub container: Container,
+    sums: Sums,
+}
+
+/// Targets are made at first use, so that keys outside the window take no memory beyond their segment.
+enum Sums {
+    Planned(Box<Roles>),
+    Made(Targets),
+}
+
+struct Roles {
     row: Option<Role>,
     whole: Option<Role>,
     throughout: Option<Role>,
-    /// Made at first use, so that keys outside the window take no memory beyond their segment.
-    targets: Option<Targets>,
 }
 
 impl Binding {
@@ -84,17 +93,8 @@ impl Binding {
                 lifetime = Some(tally.series.index(Role::Lifetime(container, None)));
             }
         }
-        Ok(Self {
-            key,
-            queue,
-            lifetime,
-            on_stream,
-            container,
-            row,
-            whole,
-            throughout,
-            targets: None,
-        })
+        let sums = Sums::Planned(Box::new(Roles { row, whole, throughout }));
+        Ok(Self { key, queue, lifetime, on_stream, container, sums })
     }
 
     pub fn is_command(&self) -> bool {
@@ -103,22 +103,34 @@ impl Binding {
 
     /// The series that has the key's own time, once the key has been used in the window.
     pub fn own_series(&self) -> Option<usize> {
-        self.targets.and_then(|targets| targets.rows[0].or(targets.container))
+        let Sums::Made(targets) = self.sums else { return None };
+        targets.rows[0].or(targets.container)
     }
 
+    #[inline]
     pub fn targets(&mut self, tally: &mut Tally) -> Targets {
-        if let Some(targets) = self.targets {
-            return targets;
+        match &self.sums {
+            &Sums::Made(targets) => targets,
+            Sums::Planned(roles) => {
+                let targets = roles.make(self.container, tally);
+                self.sums = Sums::Made(targets);
+                targets
+            }
         }
+    }
+}
+
+impl Roles {
+    #[cold]
+    fn make(&self, container: Container, tally: &mut Tally) -> Targets {
         let rows = [self.row, self.whole].map(|role| Some(tally.series.index(role?)));
-        let container = self.container;
         let has_own_time = !matches!(self.row, Some(Role::Commands { in_opaque_pass: true, .. }));
         let cell = rows[0].filter(|_| has_own_time).map(|series| Cell { series, container });
-        *self.targets.insert(Targets {
+        Targets {
             rows,
             container: self.throughout.map(|role| tally.series.index(role)),
             cell: cell.map(|cell| tally.cells.index(cell)),
-        })
+        }
     }
 }
 

@@ -109,6 +109,8 @@ pub struct Scan<'a> {
     pub work: u64,
     /// Records of samples that were drawn together, whatever the window.
     pub draws: u64,
+    /// Samples get their series, and are not added to them.
+    pub is_only_checking: bool,
     first_started_unix_ns: u64,
     pub bindings: Vec<Binding>,
     /// The row series and weight of the latest sample, if it is in the window.
@@ -139,6 +141,7 @@ impl<'a> Scan<'a> {
             progress: None,
             dropped_before: Nanos(0),
             work: 0,
+            is_only_checking: false,
             first_started_unix_ns,
             bindings: Vec::new(),
             latest_sample: None,
@@ -153,11 +156,15 @@ impl<'a> Scan<'a> {
                 reader.skip_segment();
             }
         }
+        self.note_pending_times();
+        Ok(())
+    }
+
+    pub fn note_pending_times(&mut self) {
         let now = self.progress.map_or(0, |progress| progress.now.0);
         for work in &mut self.in_flight {
             work.pending_ns = now.saturating_sub(work.submitted_ns);
         }
-        Ok(())
     }
 
     /// The longest that a queue can have been busy: from its first submit to the last write.
@@ -331,6 +338,9 @@ impl<'a> Scan<'a> {
             queue.approximate_starts |= timings.approximate_origin;
             cover(&mut queue.active, timings.submitted.0..start.saturating_add(sample.duration.0));
             let targets = binding.targets(&mut self.tally);
+            if self.is_only_checking {
+                continue;
+            }
             // What a certain sample adds to the busy time is known, whatever ran beside it.
             let span = start..start.saturating_add(duration_ns as u64);
             let new_ns = queue.covered.as_mut().map(|covered| covered.add(span) as f64);

@@ -51,14 +51,30 @@ const OF_SHADERS: &[(&str, Text)] = &[
 ];
 
 pub fn json(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    let text = serde_json::to_string_pretty(report)?;
-    // JSON escapes only the ASCII controls, and a terminal acts on others too.
-    let mut written = 0;
-    for (index, c) in text.char_indices().filter(|&(_, c)| c != '\n' && is_active(c)) {
-        write!(out, "{}\\u{:04x}", &text[written..index], u32::from(c))?;
-        written = index + c.len_utf8();
+    let mut buffered = io::BufWriter::with_capacity(64 << 10, Disarming(out));
+    serde_json::to_writer_pretty(&mut buffered, report)?;
+    writeln!(buffered).and_then(|()| buffered.flush())
+}
+
+/// JSON escapes only the ASCII controls, and a terminal acts on others too.
+struct Disarming<'a>(&'a mut dyn Write);
+
+impl Write for Disarming<'_> {
+    /// The serialiser writes whole characters, and a buffer never divides a write.
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let (text, mut written) = (std::str::from_utf8(bytes).map_err(io::Error::other)?, 0);
+        if !text.is_ascii() || bytes.contains(&0x7f) {
+            for (index, c) in text.char_indices().filter(|&(_, c)| c != '\n' && is_active(c)) {
+                write!(self.0, "{}\\u{:04x}", &text[written..index], u32::from(c))?;
+                written = index + c.len_utf8();
+            }
+        }
+        self.0.write_all(&bytes[written..]).map(|()| bytes.len())
     }
-    writeln!(out, "{}", &text[written..])
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
 }
 
 /// The rows, under the names of their JSON fields. The columns depend only on the query, and on

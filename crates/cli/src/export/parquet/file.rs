@@ -3,12 +3,17 @@
 use std::fs::File;
 use std::sync::Arc;
 
+use bytes::Bytes;
 use parquet::basic::{Compression, Encoding, LogicalType, Repetition, Type as Physical};
+use parquet::column::writer::{
+    ColumnCloseResult, ColumnWriter, get_column_writer, get_typed_column_writer,
+};
 use parquet::data_type::{BoolType, ByteArray, ByteArrayType, DataType, DoubleType, Int64Type};
 use parquet::errors::Result;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
-use parquet::file::writer::{SerializedColumnWriter, SerializedFileWriter};
+use parquet::file::writer::{SerializedFileWriter, SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::Type;
+use rayon::prelude::*;
 
 /// DuckDB's own. It bounds our memory, and lets readers divide a file among their threads.
 const ROWS_PER_GROUP: usize = 122_880;
@@ -33,7 +38,7 @@ pub struct TableFile<R> {
     writer: SerializedFileWriter<File>,
 }
 
-impl<R> TableFile<R> {
+impl<R: Sync> TableFile<R> {
     pub fn new(file: File, columns: Vec<Column<R>>) -> Result<Self> {
         let mut properties = WriterProperties::builder()
             .set_compression(Compression::SNAPPY)
@@ -77,11 +82,14 @@ impl<R> TableFile<R> {
         self.writer.close().map(drop)
     }
 
+    /// Each column is encoded on a thread of its own.
     fn write_group(&mut self) -> Result<()> {
-        let (mut group, rows) = (self.writer.next_row_group()?, &self.rows);
-        for (_, cell) in &self.columns {
-            let column = group.next_column()?.expect("the schema has each column");
-            match cell {
+        let (schema, properties) = (self.writer.schema_descr(), self.writer.properties());
+        let encode = |(index, (_, cell)): (usize, &Column<R>)| {
+            let (mut bytes, rows) = (TrackedWrite::new(Vec::new()), &self.rows);
+            let pages = Box::new(SerializedPageWriter::new(&mut bytes));
+            let column = get_column_writer(schema.column(index), properties.clone(), pages);
+            let closed = match cell {
                 Cell::Whole(get) | Cell::Rising(get) => {
                     write::<Int64Type, R>(column, rows, |row| get(row)?.try_into().ok())
                 }
@@ -89,24 +97,30 @@ impl<R> TableFile<R> {
                 Cell::Flag(get) => write::<BoolType, R>(column, rows, get),
                 Cell::Text(get) => write::<ByteArrayType, R>(column, rows, get),
             }?;
-        }
+            Ok((Bytes::from(bytes.into_inner()?), closed))
+        };
+        let columns: Vec<_> =
+            self.columns.par_iter().enumerate().map(encode).collect::<Result<_>>()?;
+        let mut group = self.writer.next_row_group()?;
+        columns.into_iter().try_for_each(|(bytes, closed)| group.append_column(&bytes, closed))?;
         self.rows.clear();
         group.close().map(drop)
     }
 }
 
 fn write<T: DataType, R>(
-    mut column: SerializedColumnWriter,
+    column: ColumnWriter,
     rows: &[R],
     get: impl Fn(&R) -> Option<T::T>,
-) -> Result<()> {
+) -> Result<ColumnCloseResult> {
+    let mut column = get_typed_column_writer::<T>(column);
     let (mut values, mut present) = (Vec::new(), Vec::new());
     for batch in rows.chunks(ROWS_PER_BATCH) {
         for value in batch.iter().map(&get) {
             present.push(i16::from(value.is_some()));
             values.extend(value);
         }
-        column.typed::<T>().write_batch(&values, Some(&present), None)?;
+        column.write_batch(&values, Some(&present), None)?;
         values.clear();
         present.clear();
     }

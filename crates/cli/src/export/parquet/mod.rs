@@ -6,7 +6,7 @@ mod tables;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use gputime_analysis::events::{Counted, Event, Level, Timed, Work, replay};
@@ -32,7 +32,7 @@ pub fn write(args: &ExportArgs) -> Result<()> {
     let report = create_folder(folder, args.force, TABLES, |folder| {
         let bar = progress_bar("exporting", &files);
         let report = analyse(&files, &query)?;
-        files.par_iter().enumerate().try_for_each(|(index, path)| {
+        let export = |(index, path): (usize, &PathBuf)| {
             let mut writer = None;
             let integrity = replay(path, first_started, &query, |event| {
                 match (event, &mut writer) {
@@ -51,7 +51,12 @@ pub fn write(args: &ExportArgs) -> Result<()> {
                 anyhow::Ok(())
             })?;
             writer.map_or(Ok(()), |writer| writer.close(integrity))
-        })?;
+        };
+        // A thread that waits for its columns takes up other files, and would hold all of them.
+        let numbered = Vec::from_iter(files.iter().enumerate());
+        for some in numbered.chunks(rayon::current_num_threads()) {
+            some.par_iter().copied().try_for_each(export)?;
+        }
         Ok(report)
     })?;
     let _ = io::stderr().write_all(print::missing_data(&report).as_bytes());
@@ -73,7 +78,7 @@ impl<'a> Partition<'a> {
         Self { folder, within_table, name: format!("part-{index:05}.parquet") }
     }
 
-    fn create<R>(&self, table: &str, columns: Vec<Column<R>>) -> io::Result<TableFile<R>> {
+    fn create<R: Sync>(&self, table: &str, columns: Vec<Column<R>>) -> io::Result<TableFile<R>> {
         let folder = self.folder.join(table).join(&self.within_table);
         fs::create_dir_all(&folder)?;
         Ok(TableFile::new(File::create_new(folder.join(&self.name))?, columns)?)
@@ -84,7 +89,7 @@ struct Writer {
     process: Process,
     rank: Option<u32>,
     /// By key.
-    names: Vec<Option<Rc<Named>>>,
+    names: Vec<Option<Arc<Named>>>,
     commands: TableFile<OfWork<Timed>>,
     counts: TableFile<OfWork<Counted>>,
     submissions: TableFile<OfWork<Timed>>,
@@ -116,7 +121,7 @@ impl Writer {
         if self.names.len() <= work.key {
             self.names.resize(work.key + 1, None);
         }
-        let named = self.names[work.key].get_or_insert_with(|| Rc::new(Named::new(work))).clone();
+        let named = self.names[work.key].get_or_insert_with(|| Arc::new(Named::new(work))).clone();
         self.row((named, what))
     }
 

@@ -1,6 +1,6 @@
 //! The columns of each table. `docs/sql.md` describes them.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use gputime_analysis::events::{Counted, Timed, Work};
 use gputime_trace::{HostTime, Integrity, Nanos, Process};
@@ -53,7 +53,7 @@ impl Named {
     }
 }
 
-pub type OfWork<T> = Row<(Rc<Named>, T)>;
+pub type OfWork<T> = Row<(Arc<Named>, T)>;
 
 pub struct Frame {
     pub number: u64,
