@@ -1,12 +1,12 @@
 /** @import { Flame, FlameNode, Links } from "#page/types.d.ts" */
 import { objects } from "#page/data.js";
 import { fill, h, link, onKeys, section } from "#page/dom.js";
-import { counted, duration, percent } from "#page/format.js";
+import { counted, duration, number, percent } from "#page/format.js";
 import { rowColour } from "#page/palette.js";
 import { tooltip } from "#page/tooltip.js";
 
 const LEVEL_HEIGHT = 26;
-/** Boxes narrower than this part of the graph appear only on zooming. */
+/** Boxes narrower than this part of the graph are shown as one, until zooming widens them. */
 const LEAST_WIDTH = 0.002;
 
 /** @typedef {FlameNode & { parent?: Branch, children: Branch[] }} Branch */
@@ -21,6 +21,10 @@ function grow(nodes) {
   }
   return path[0];
 }
+
+/** @type {(left: number, width: number, depth: number) => string} */
+const place = (left, width, depth) =>
+  `left: ${100 * left}%; width: ${100 * width}%; top: ${depth * LEVEL_HEIGHT}px`;
 
 /** A flame graph of any tree of times, with its root at the top. */
 export class FlameSection {
@@ -82,18 +86,27 @@ export class FlameSection {
       this.#addBox(above, 0, 1).classList.add("above");
     }
     let deepest = 0;
+    /** @type {HTMLElement[]} */
+    const crumbs = [];
     /** @type {(branch: Branch, left: number) => void} */
     const add = (branch, left) => {
-      if (branch.ns < LEAST_WIDTH * top.ns) return;
-      deepest = Math.max(deepest, branch.depth);
+      const { depth, children } = branch;
       this.#addBox(branch, left, branch.ns / top.ns);
-      for (const child of branch.children) {
+      deepest = Math.max(deepest, depth + Math.sign(children.length));
+      const wide = children.filter(({ ns }) => ns >= LEAST_WIDTH * top.ns);
+      for (const child of wide) {
         add(child, left);
         left += child.ns / top.ns;
       }
+      const narrow = children.slice(wide.length);
+      if (!narrow.length) return;
+      const width = narrow.reduce((sum, { ns }) => sum + ns, 0) / top.ns;
+      const title = `${number(narrow.length)} smaller`;
+      const look = { class: "crumbs", title, style: place(left, width, depth + 1) };
+      crumbs.push(h("div", look, width > 0.04 && h("span", {}, title)));
     };
     add(top, 0);
-    fill(this.#graph, ...this.#boxes.values());
+    fill(this.#graph, ...this.#boxes.values(), ...crumbs);
     this.#graph.style.height = `${(deepest + 1) * LEVEL_HEIGHT}px`;
     this.#focus(top, hadFocus);
   }
@@ -101,12 +114,12 @@ export class FlameSection {
   /** @type {(branch: Branch, left: number, width: number) => HTMLElement} */
   #addBox = (branch, left, width) => {
     const look = branch.row === null ? "fill parent" : "fill";
-    const place = `left: ${100 * left}%; width: ${100 * width}%; top: ${branch.depth * LEVEL_HEIGHT}px`;
+    const at = place(left, width, branch.depth);
     const box = h(
       "button",
       {
         class: branch.estimated ? `${look} estimated` : look,
-        style: branch.row === null ? place : `${place}; --fill: var(${rowColour(branch.row)})`,
+        style: branch.row === null ? at : `${at}; --fill: var(${rowColour(branch.row)})`,
         tabindex: -1,
         "aria-label": `${branch.name}: ${this.#figures(branch)}`,
         click: () => this.#zoom(branch),

@@ -17,6 +17,7 @@ export const isSpike = (ns, usualNs) => ns > SLOW_FACTOR * usualNs;
  */
 export function frameDetail({ points, usualNs, process }, point, detail, rows, links) {
   const [frame, start, ns] = [points.frame[point], points.start[point], points.ns[point]];
+  const ratio = ns / Math.max(usualNs, 1);
   const margin = Math.max(ns / 10, usualNs);
   const showTime = () => links.showTime(process, start - margin, start + ns + margin);
   const head = h(
@@ -26,7 +27,7 @@ export function frameDetail({ points, usualNs, process }, point, detail, rows, l
     h(
       "span",
       { class: isSpike(ns, usualNs) ? "badge bad" : "badge muted" },
-      `${(ns / Math.max(usualNs, 1)).toFixed(1)}× the usual ${duration(usualNs)}`,
+      `${ratio < 100 ? ratio.toFixed(1) : number(ratio)}× the usual ${duration(usualNs)}`,
     ),
     link("Show in timeline", showTime),
   );

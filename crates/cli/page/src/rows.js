@@ -8,7 +8,7 @@ import { rowDetail } from "#page/row-detail.js";
 
 const ROW_HEIGHT = 34;
 /** Only the rows in view are elements. This many fill the tallest table. */
-const ROWS_DRAWN = 24;
+const ROWS_DRAWN = 18;
 
 /**
  * @typedef {object} Column
@@ -76,6 +76,7 @@ export class RowsSection {
   #sorted;
   #shown;
   #chosen = 0;
+  #firstDrawn = 0;
   /** @type {string[] | undefined} */
   #searchable;
   #search = h("input", {
@@ -103,7 +104,9 @@ export class RowsSection {
     this.#topShare = rows.reduce((most, row) => Math.max(most, reach(row)), Number.MIN_VALUE);
     fill(this.#titles, ...COLUMNS.map((column) => this.#title(column)));
     fill(this.#grid, this.#titles, this.#lines);
-    this.#grid.addEventListener("scroll", () => this.#draw());
+    this.#grid.addEventListener("scroll", () => {
+      if (this.#firstInView() !== this.#firstDrawn) this.#draw();
+    });
     const notes = h(
       "div",
       { class: "notes" },
@@ -208,16 +211,21 @@ export class RowsSection {
   #choose(index) {
     if (index === undefined || index >= this.#rows.length) return;
     this.#chosen = index;
-    fill(this.#panel, ...rowDetail(this.#rows[index], index, this.#details[index]));
     const [grid, top] = [this.#grid, this.#shown.indexOf(index) * ROW_HEIGHT];
     // The titles cover one row's height.
     grid.scrollTop = clamp(grid.scrollTop, top + 2 * ROW_HEIGHT - grid.clientHeight, top);
     grid.setAttribute("aria-activedescendant", `row-${index}`);
     this.#draw();
+    fill(this.#panel, ...rowDetail(this.#rows[index], index, this.#details[index]));
+  }
+
+  /** With a little to spare. */
+  #firstInView() {
+    return Math.max(Math.floor(this.#grid.scrollTop / ROW_HEIGHT) - 2, 0);
   }
 
   #draw() {
-    const first = Math.max(Math.floor(this.#grid.scrollTop / ROW_HEIGHT) - 2, 0);
+    const first = (this.#firstDrawn = this.#firstInView());
     const lines = this.#shown.slice(first, first + ROWS_DRAWN).map((index, offset) => {
       const cells = COLUMNS.map(({ look, cell }) =>
         h(

@@ -106,7 +106,7 @@ export interface Flame {
   id: string;
   title: string;
   about: string;
-  /** Each is followed by its children. */
+  /** Each is followed by its children, the largest first. */
   nodes: Columns<FlameNode>;
   leftOut: number;
 }

@@ -34,7 +34,10 @@ pub fn tiles(report: &Report) -> Vec<[String; 3]> {
         (report.busy_ns, report.busy_ns_low, report.busy_ns_high)
     {
         let [low, high] = [low, high].map(duration);
+        let leaves_out_work = report.untimed_submissions > 0
+            || report.untimed_commands > report.untimed_small_transfers;
         let note = match report.queues.len() {
+            _ if leaves_out_work => "without untimed work".into(),
             _ if low != high => format!("95%: {low} to {high}"),
             1 => format!("in a run of {}", duration(report.duration_ns)),
             queues => format!("over {}", counted(queues as u64, "queue")),
@@ -118,7 +121,9 @@ impl BindingTable {
     fn of(set: &BindingSummary) -> Self {
         let is_filled =
             |(.., cell): &&bindings::Column| set.resources.iter().any(|it| cell(it).is_some());
-        let columns: Vec<_> = bindings::COLUMNS.iter().filter(is_filled).collect();
+        let mut columns: Vec<_> = bindings::COLUMNS.iter().filter(is_filled).collect();
+        // The panel is narrow, and this is the widest and says the least.
+        columns.sort_by_key(|column| column.0 == "address");
         let line = |it| {
             let cells = columns.iter().map(|(.., cell)| cell(it));
             cells.map(|cell| inert(&cell.unwrap_or_default())).collect()

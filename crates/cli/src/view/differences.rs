@@ -189,7 +189,10 @@ impl<'a> Differences<'a> {
             for (&frame, all) in self.frames.range(*lead_up(point.frame).start()..point.frame) {
                 let on_gpu = all.iter().filter(|(name, _)| !matches!(name, Name::Text("host", _)));
                 let compared = on_gpu.map(|(name, sums)| compare(frame, name, sums));
-                found.extend(compared.filter(|it| it.excess_ns > NOTABLE_BEFORE * frame_ns));
+                found.extend(compared.filter(|it| {
+                    let is_new_and_untimed = it.usual_count == 0 && it.ns.is_none();
+                    is_new_and_untimed || it.excess_ns > NOTABLE_BEFORE * frame_ns
+                }));
             }
         }
         found.sort_by(|a, b| {
