@@ -1,8 +1,8 @@
 //! `gputime view`. Each test makes a page, which a script in `browser/` uses in headless Chromium.
 
 mod command;
+mod handmade;
 mod programs;
-mod sizes;
 
 use std::ffi::OsStr;
 use std::fs;

@@ -1,6 +1,6 @@
 //! Pages of real programs.
 
-use gputime_tests::{Driver, Program, Xvfb, gputime, locate};
+use gputime_tests::{Driver, Program, Report, Running, Xvfb, gputime, locate};
 use serde_json::{Value, json};
 
 use super::browse;
@@ -31,12 +31,14 @@ fn a_click_on_a_spike_says_what_was_different() {
 }
 
 #[test]
-fn the_demo_has_a_flame_graph_and_looks_sampled() {
+fn the_flame_graph_of_the_demo_zooms() {
     let folder = tempfile::TempDir::new().unwrap();
     let trace = folder.path().join("demo.gputime");
-    let Some(mut demo) = Program::workload("demo").record_command(&trace) else { return };
-    gputime_tests::Running::start(&mut demo).finish().expect_success();
-    let labels = gputime_tests::Report::of(&trace, &["--by", "label"]).json;
+    let Some(mut demo) = Program::workload("demo").mode("command").record_command(&trace) else {
+        return;
+    };
+    Running::start(&mut demo).finish().expect_success();
+    let labels = Report::of(&trace, &["--by", "label"]).json;
     browse(&trace, &[], "flame.js", json!({ "labels": labels }));
 }
 

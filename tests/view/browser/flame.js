@@ -14,19 +14,11 @@ await withPage(async (page) => {
   assert.equal(await box("scene").count(), 0);
   near(nanoseconds(await caption()), postNs, 0.02);
   await press(page, "Escape", "ArrowDown", "ArrowRight", "ArrowLeft", "ArrowUp");
-  assert.match(await caption(), /^all about /);
+  assert.match(await caption(), /^all .*, 100.0% of all$/);
   await box("scene").click();
   await press(page, "ArrowDown", "ArrowDown", "Enter");
-  const [, pass] = (await caption()).match(/^(\w+ pass) about /);
+  const [, pass] = (await caption()).match(/^(\w+ pass) /);
   assert.equal(await width(pass), await width("all"));
   await page.locator("#labels").getByText("Show its row").click();
   assert.equal(await text(page, ".whole-name"), pass);
-
-  const { timed, count } = report.rows.find((row) => row.name === pass);
-  assert.ok(timed < count);
-  assert.match(await text(page, ".histogram"), new RegExp(`From ${timed} samples?, weighted`));
-  for (const part of [".stack", ".lines", ".histogram", ".flame"]) {
-    assert.ok((await page.locator(`${part} .estimated`).count()) > 0, part);
-  }
-  assert.match(await text(page, "#timeline"), /Commands [\d.]+% timed .* a gap is not idle time/);
 });

@@ -50,7 +50,7 @@ export const cells = (page) =>
       lines.map((line) => [...line.children].map((cell) => cell.textContent)),
     );
 
-export const names = (page) => page.locator(".lines .name span").allTextContents();
+export const names = (page) => page.locator(".lines .elided").allTextContents();
 
 export const commas = (count) => count.toLocaleString("en-US");
 

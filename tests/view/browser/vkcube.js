@@ -5,7 +5,7 @@ await withPage(async (page) => {
   const summary = given.summary.replace(/\s+/g, " ");
   const entries = await page.locator(".entries dd").allTextContents();
   assert.ok(entries.length >= 5);
-  for (const entry of entries) assert.ok(summary.includes(entry), entry);
+  for (const entry of entries) assert.ok(summary.includes(entry.replace(/\s/g, " ")), entry);
   assert.match(await page.title(), /vkcube --c 60/);
   assert.match(await text(page, ".tiles"), /Commands 6\d /);
 

@@ -40,6 +40,22 @@ export function section(id, title, tools, ...body) {
   return h("section", { id, class: "card", "aria-label": title }, head, ...body);
 }
 
+/**
+ * A name that loses its middle where it lacks room, as kernels' names tend to differ at their ends.
+ * @param {string} name
+ * @param {string} whole For the tooltip.
+ */
+export function elided(name, whole) {
+  const letters = [...name];
+  const at = name.includes("<") ? letters.indexOf("<") : Math.max(letters.length - 10, 0);
+  const parts = [letters.slice(0, at), letters.slice(at)].map((part) => part.join(""));
+  return h(
+    "span",
+    { class: "elided", title: whole },
+    ...parts.map((part) => part && h("b", {}, part)),
+  );
+}
+
 /** @type {(text: string, click: () => void) => HTMLElement} */
 export const link = (text, click) => h("button", { class: "link", click }, text);
 

@@ -1,7 +1,7 @@
 /** @import { Row, RowDetail, Summary } from "#page/types.d.ts" */
 /** @import { Child } from "#page/dom.js" */
 import { clamp } from "#page/data.js";
-import { fill, h, onKeys, section } from "#page/dom.js";
+import { elided, fill, h, onKeys, section } from "#page/dom.js";
 import { ABSENT, counted, duration, number, percent } from "#page/format.js";
 import { rowColour, swatch } from "#page/palette.js";
 import { rowDetail } from "#page/row-detail.js";
@@ -33,7 +33,7 @@ const NAME = {
   key: (row) => (row.short ?? row.name).toLowerCase(),
   cell: (row, index) => [
     swatch(row.timed ? index : null),
-    h("span", { title: row.name }, row.short ?? row.name),
+    elided(row.short ?? row.name, row.name),
     h("small", {}, row.kind),
   ],
 };
@@ -63,7 +63,7 @@ function shareBar({ share, low, high, timed, count }, index, topShare) {
     style: `--fill: var(${rowColour(index)}); width: ${at}%`,
   });
   const whisker = h("i", { class: "whisker", style: `left: ${from}%; right: ${100 - to}%` });
-  return [h("span", {}, percent(share)), h("div", {}, bar, low < high && whisker)];
+  return [h("span", {}, percent(share)), h("div", {}, bar, to - from > 2 && whisker)];
 }
 
 /** The table of commands, beside the details of the chosen one. */

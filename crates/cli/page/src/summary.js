@@ -1,5 +1,5 @@
 /** @import { Links, Row, Summary } from "#page/types.d.ts" */
-import { h } from "#page/dom.js";
+import { elided, h } from "#page/dom.js";
 import { counted, percent, sentence } from "#page/format.js";
 import { rowColour, swatch } from "#page/palette.js";
 
@@ -18,7 +18,7 @@ export function summarySection(summary, rows, links) {
   );
   const entries = summary.entries.flatMap(([heading, text]) => [
     heading && h("dt", WARNINGS.includes(heading) ? { class: "bad" } : {}, heading),
-    h("dd", {}, text),
+    h("dd", {}, text.replace(/(?<=\d) (?=[nµm]?s\b)/g, "\u00a0")),
   ]);
   return h(
     "section",
@@ -52,9 +52,9 @@ function shares({ rowCount }, rows, links) {
   const keys = top.map(({ row, index, share }) =>
     h(
       "button",
-      { class: "plain", title: row.name, click: () => links.showRow(index) },
+      { class: "plain", click: () => links.showRow(index) },
       swatch(index),
-      h("span", { class: "name" }, row.short ?? row.name),
+      elided(row.short ?? row.name, row.name),
       h("span", { class: "muted" }, percent(share)),
     ),
   );

@@ -79,7 +79,6 @@ export class TrackPainter {
     track.lanes.forEach((lane, index) => {
       const y = top + index * LANE_HEIGHT + MARGIN;
       this.#lane(track, lane, y, !isFar);
-      this.#paintFilled(track, y);
     });
   };
 
@@ -133,15 +132,19 @@ export class TrackPainter {
   #lane = (track, { slices, reach }, y, sumsNarrow) => {
     const [pen, { from, to, span }] = [this.#pen, this.#view];
     const [{ start, ns, name, oneIn }, scale] = [track.data.slices, this.#width / span];
+    const wide = [];
     for (let at = firstAtLeast(reach, from); at < slices.length; at++) {
       const slice = slices[at];
       if (start[slice] > to) break;
-      if (ns[slice] * scale < LEAST_BOX) {
-        if (sumsNarrow) this.#spread((start[slice] - from) * scale, ns[slice] * scale, name[slice]);
-        continue;
-      }
+      const width = ns[slice] * scale;
+      if (width >= LEAST_BOX) wide.push(slice);
+      else if (sumsNarrow) this.#spread((start[slice] - from) * scale, width, name[slice]);
+    }
+    // First, or a sliver would take a whole pixel from the box beside it.
+    this.#paintFilled(track, y);
+    for (const slice of wide) {
       const [x, whole] = this.place(start[slice], start[slice] + ns[slice]);
-      const width = whole > 4 ? whole - 1 : whole;
+      const width = whole > 8 ? whole - 1 : whole;
       pen.fillStyle = colour(rowColour(this.#names.row(name[slice])));
       pen.fillRect(x, y, width, BOX_HEIGHT);
       if (oneIn[slice] > 0) {
@@ -160,7 +163,7 @@ export class TrackPainter {
     // How much of a pixel samples fill says nothing of how busy the queue was.
     const isSparse = track.data.timed < 0.9 * track.data.count;
     const heightOf = (/** @type {number} */ x) =>
-      isSparse ? BOX_HEIGHT : Math.round(clamp(this.#filled[x] * BOX_HEIGHT, 3, BOX_HEIGHT));
+      isSparse ? BOX_HEIGHT : Math.round(clamp(this.#filled[x] * BOX_HEIGHT, 6, BOX_HEIGHT));
     for (let x = 0, end = 1; x < this.#width; x = end++) {
       if (!this.#filled[x]) continue;
       const [name, height] = [this.#mainName[x], heightOf(x)];

@@ -1,4 +1,5 @@
-//! Pages of traces that no program here makes on cue: hostile names, and more than a page holds.
+//! Pages of traces that no program here makes on cue: hostile names, set samples, and
+//! more than a page holds.
 
 use serde_json::json;
 use tempfile::TempDir;
@@ -19,6 +20,17 @@ fn hostile_names_stay_text() {
     process.end();
     let names = [&DISARMED_NAMES[..], &markup].concat();
     browse(trace.path(), &[], "names.js", json!({ "names": names, "label": markup[1] }));
+}
+
+#[test]
+fn only_what_was_sampled_looks_sampled() {
+    let trace = TempDir::new().unwrap();
+    let mut process = Handmade::of_rank(trace.path(), 0);
+    let [often, once] = ["often", "once"].map(|name| process.kernel(name, &["step"]));
+    (0..10).for_each(|step| process.sample(often, step * 1_000_000, 20_000 + step * 500, 20));
+    process.run(once, 10_000_000, 900_000);
+    process.end();
+    browse(trace.path(), &[], "sampled.js", json!(null));
 }
 
 #[test]
