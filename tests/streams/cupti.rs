@@ -76,7 +76,7 @@ pub fn bad_and_dropped_cupti_records_are_counted(api: Api) {
 
 pub fn a_cupti_record_with_no_call_is_kept(api: Api) {
     traced(scenario(api, "durations"), "STRAYS", |run| {
-        assert_eq!((run.rows.count("dispatch"), kernels_timed(run)), (600, 600), "{}", run.output);
+        assert_eq!((run.rows.count("dispatch"), kernels_timed(run)), (660, 660), "{}", run.output);
     });
 }
 

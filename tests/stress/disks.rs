@@ -27,13 +27,15 @@ fn a_disk_that_never_answers_does_not_keep_the_program_from_ending() {
 fn cupti_records_that_outrun_the_disk_are_dropped_and_counted() {
     let Some((disk, (cupti, _folder))) = Disk::new().zip(stand_in("NONE")) else { return };
     let preload = format!("{}/disk.so:{cupti}", disk.0.path().display());
-    let load = Load::start(Api::Cuda, "--commands 1000", |it| {
+    disk.set("stalled");
+    let load = Load::start(Api::Cuda, "--commands 1000 --rounds 700", |it| {
         it.mode("command").env("LD_PRELOAD", preload).env("DISK", disk.0.path())
     });
     let Some(load) = load else { return };
-    wait_for_count(&load, 1);
-    disk.fail_for("stalled", &load, 700);
-    let report = wait_for_count(&load, finished(&load));
+    (1..690).for_each(|lines| drop(load.running.wait_for_lines(lines)));
+    disk.mend("stalled");
+    let (report, count) = load.finish().1.report();
+    assert_eq!(count, 700_000);
     assert!(report.json["losses"].to_string().contains("CUPTI"), "{:#}", report.json["losses"]);
 }
 
@@ -57,16 +59,20 @@ impl Disk {
         fs::write(self.0.path().join(state), "").unwrap();
     }
 
+    fn mend(&self, state: &str) {
+        fs::remove_file(self.0.path().join(state)).unwrap();
+    }
+
     fn is_hit(&self) -> bool {
         self.0.path().join("hit").exists()
     }
 
     /// The program must go on working meanwhile.
-    fn fail_for(&self, state: &str, load: &Load, rounds: usize) {
+    fn fail_for_a_while(&self, state: &str, load: &Load) {
         self.set(state);
         assert!(wait_until(|| self.is_hit()));
-        load.run_on(rounds);
-        fs::remove_file(self.0.path().join(state)).unwrap();
+        load.run_on(200);
+        self.mend(state);
     }
 }
 
@@ -94,7 +100,7 @@ fn a_stalled_disk_does_not_hold_up_the_program_and_loses_nothing(api: Api) {
     let Some(disk) = Disk::new() else { return };
     let Some(load) = disk.load(api, "") else { return };
     wait_for_count(&load, 1);
-    disk.fail_for("stalled", &load, 200);
+    disk.fail_for_a_while("stalled", &load);
     assert_eq!(wait_for_count(&load, finished(&load)).dropped, 0);
 }
 
@@ -102,7 +108,7 @@ fn a_disk_that_fills_and_is_freed_costs_only_the_time_between(api: Api) {
     let Some(disk) = Disk::new() else { return };
     let Some(load) = disk.load(api, "") else { return };
     wait_for_count(&load, 1);
-    disk.fail_for("full", &load, 200);
+    disk.fail_for_a_while("full", &load);
     wait_for_count(&load, load.trace.report().1 + 1);
     let (output, trace) = load.kill();
     let (report, count) = trace.report();

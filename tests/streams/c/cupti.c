@@ -38,6 +38,13 @@ static void deliver(void) {
     buffer = 0, filled = 0;
 }
 
+static void add(Record record) {
+    if (filled + sizeof record > size) deliver();
+    if (!buffer) request(&buffer, &size, &(size_t){0});
+    memcpy(buffer + filled, &record, sizeof record);
+    filled += sizeof record;
+}
+
 static uint32_t called(void) {
     CUpti_CallbackData data = {.correlationId = ++calls};
     CUpti_CallbackFunc subscriber = callback;
@@ -63,16 +70,15 @@ static void ran(uint32_t call, char *name, CUDA_KERNEL_NODE_PARAMS *at, uint64_t
         if (kernels % 30 == 10) record.start = record.end + ns;
         if (kernels % 30 == 20) record.end += 3600000000000;
     }
-    if (faulty && FAULT == STRAYS) record.correlationId = 0;
     pthread_mutex_lock(&lock);
     if (faulty && FAULT == DROPS) {
         dropped++;
     } else {
-        if (filled + sizeof record > size) deliver();
-        if (!buffer) request(&buffer, &size, &(size_t){0});
-        memcpy(buffer + filled, &record, sizeof record);
-        filled += sizeof record;
+        add(record);
     }
+    // As for a kernel that the driver launches by itself.
+    record.correlationId = 0;
+    if (faulty && FAULT == STRAYS) add(record);
     pthread_mutex_unlock(&lock);
 }
 

@@ -212,6 +212,12 @@ pub struct Gl {
 
 impl Gl {
     pub fn new() -> Result<Self> {
+        let mut rig = Self::without_stalls()?;
+        rig.main.fit_stalls().map(|()| rig)
+    }
+
+    /// It is much quicker to make.
+    pub fn without_stalls() -> Result<Self> {
         let (gl, mut device) = (Functions::open("libEGL.so.1")?, NULL);
         let is_software = is_software();
         if !is_software {
@@ -221,8 +227,7 @@ impl Gl {
         let display = c!(gl, eglGetPlatformDisplay(platform, device, NULL) -> usize);
         require(c!(gl, eglInitialize(display, NULL, NULL) -> u32) != 0, "an EGL device")?;
         c!(gl, eglBindAPI(OPENGL_API));
-        let mut main = Context::new(gl, display, None)?;
-        main.fit_stalls()?;
+        let main = Context::new(gl, display, None)?;
         Ok(Self { main, others: OnceCell::new(), is_software })
     }
 

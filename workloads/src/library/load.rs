@@ -2,8 +2,8 @@
 
 use std::os::unix::process::CommandExt;
 use std::process::Command;
-use std::sync::Barrier;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::{Barrier, Mutex};
 use std::time::SystemTime;
 use std::{fs, thread};
 
@@ -45,8 +45,10 @@ impl Load {
     /// the bytes that `malloc` has given out, and the number of open descriptors.
     pub fn run(&self, new_rig: impl Fn() -> Result<Box<dyn Rig>> + Sync) -> Result<()> {
         let (shared, ready) = (&Shared::default(), Barrier::new(self.threads + 1));
+        // PoCL shows no device to a thread while another is starting it.
+        let one_at_a_time = Mutex::new(());
         let work = || {
-            let rig = new_rig();
+            let rig = one_at_a_time.lock().map(|_turn| new_rig()).unwrap();
             ready.wait();
             self.work(&*rig?, shared)
         };

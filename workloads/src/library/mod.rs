@@ -91,7 +91,10 @@ fn rig(api: Api) -> Result<Box<dyn Rig>> {
 
 pub fn run(options: &Options) -> Result<()> {
     if let Part::Load = options.part {
-        return options.load.run(|| rig(options.api));
+        return options.load.run(|| match options.api {
+            Api::Gl => Ok(Box::new(gl::Gl::without_stalls()?)),
+            api => rig(api),
+        });
     }
     let (rig_of_api, other) = (rig(options.api)?, options.other.as_deref().unwrap_or_default());
     let one = &*rig_of_api;
