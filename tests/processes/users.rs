@@ -184,3 +184,17 @@ fn a_secret_on_the_command_line_is_in_no_record_or_output() {
     let report = gputime(["report".as_ref(), run.trace.as_os_str()]).unwrap();
     assert!(!format!("{:?} {} {report}", run.records(), run.output).contains("hunter2"));
 }
+
+#[test]
+fn a_secret_is_in_no_baseline_or_comparison() {
+    let command = format!("HF_TOKEN=hunter2 {WORKLOAD}");
+    for words in
+        ["baseline --runs 1 -- sh -c \"$COMMAND\"", "compare --runs 1 \"$COMMAND\" \"$COMMAND\""]
+    {
+        let Some(shell) = script(&format!("\"$GPUTIME\" {words}")) else { return };
+        let shell = shell.env("COMMAND", &command).without_validation().may_fail();
+        let Some(output) = shell.bare() else { return };
+        assert!(output.stdout.contains("HF_TOKEN=***"), "{output}");
+        assert!(!output.to_string().contains("hunter2"), "{output}");
+    }
+}

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use gputime_trace::{FILE_EXTENSION, ReadError, Reader, Record};
@@ -101,6 +102,12 @@ pub fn analyse(traces: &[impl AsRef<Path>], query: &Query) -> Result<Report, Err
 /// Whether an entry of a trace folder is one of its files.
 pub fn is_trace_file(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == FILE_EXTENSION) && path.is_file()
+}
+
+/// A new file for a trace folder, which others may share: it follows no link, and only we can
+/// change it.
+pub fn create_in_trace(path: &Path) -> io::Result<File> {
+    File::options().write(true).create_new(true).mode(0o644).open(path)
 }
 
 pub(crate) fn at<T>(path: &Path, result: Result<T, impl Into<ReadError>>) -> Result<T, Error> {

@@ -37,7 +37,7 @@ mod steady;
 mod waits;
 
 pub use counters::Counters;
-pub use files::{Error, analyse, find_files, is_trace_file, window_start};
+pub use files::{Error, analyse, create_in_trace, find_files, is_trace_file, window_start};
 pub use frames::{SLOW_FACTOR, lead_up};
 pub use health::{Clock, HEALTH_EXTENSION, Health, Maker, Monitored, is_health_file};
 pub use histogram::Histogram;

@@ -3,11 +3,10 @@
 use std::ffi::OsStr;
 use std::fs;
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use gputime_analysis::{is_health_file, is_trace_file};
+use gputime_analysis::{create_in_trace, is_health_file, is_trace_file};
 use gputime_trace::{FILE_EXTENSION, SYMBOLS_EXTENSION, UNFINISHED_EXTENSION};
 
 use crate::args::ProbeArgs;
@@ -68,9 +67,7 @@ impl TraceDir {
             let path = self.absolute.join(file.file_name().unwrap_or_default());
             let copy =
                 tempfile::TempPath::try_from_path(path.with_extension(UNFINISHED_EXTENSION))?;
-            let mut options = fs::File::options();
-            let mut new = options.write(true).create_new(true).mode(0o644).open(&copy)?;
-            io::copy(&mut fs::File::open(file)?, &mut new)?;
+            io::copy(&mut fs::File::open(file)?, &mut create_in_trace(&copy)?)?;
             copies.push((copy, path));
         }
         copies.into_iter().try_for_each(|(copy, path)| copy.persist(path))?;

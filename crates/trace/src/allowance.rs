@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use crate::{Bindings, Key, ProgramId, ReadError, Record, SiteId, Subject};
+use crate::{Bindings, Key, ProgramId, ReadError, Record, SiteId, StackFrame, Stacks, Subject};
 
 const FREE_BYTES: u64 = 16 << 20;
 const BYTES_PER_STORED_BYTE: u64 = 1000;
@@ -20,14 +20,17 @@ pub const MAX_DEFINITION_LEN: usize = 2 << 20;
 /// Of a text that any number of rows can repeat. The probe cuts them at 1,024 bytes.
 const MAX_TITLE_LEN: usize = 8 << 10;
 
-/// Only kernels' names can be longer than that, and each of their keys is charged this part.
-const PART_OF_LONG_NAME: usize = 8;
+/// Names in a program's code can be longer. Each key or stack that uses one is charged this part.
+const PART_OF_NAME: usize = 8;
 
 #[derive(Default)]
 pub struct Allowance {
     spent: u64,
     /// The length of each label's whole path, in this segment.
     paths: Vec<usize>,
+    /// The lengths of its modules, and of its stacks' frames with their modules.
+    modules: Vec<usize>,
+    stack_frames: Vec<usize>,
     long_names: HashMap<ProgramId, usize>,
     sites_with_long_names: HashMap<SiteId, usize>,
 }
@@ -78,8 +81,10 @@ impl Allowance {
             Record::Timings(_) | Record::Runs(..) | Record::Rows(_) | Record::Enqueued(_) => {
                 return 0;
             }
+            Record::Stacks(Stacks::OfSamples(_) | Stacks::Wait(_)) => return 0,
+            Record::Stacks(definition) => self.repeated_in(definition, length),
             Record::Process(_) => {
-                self.paths.clear();
+                (self.paths, self.modules, self.stack_frames) = Default::default();
                 0
             }
             Record::Label(label) => {
@@ -98,10 +103,29 @@ impl Allowance {
                 0
             }
             Record::Key(Key { subject: Subject::Command(site), .. }) => {
-                self.sites_with_long_names.get(site).unwrap_or(&0) / PART_OF_LONG_NAME
+                self.sites_with_long_names.get(site).unwrap_or(&0) / PART_OF_NAME
             }
             _ => 0,
         };
         PER_RECORD + length + repeated
+    }
+
+    fn repeated_in(&mut self, definition: &Stacks, length: usize) -> usize {
+        let find = |lengths: &[usize], id: u32| lengths.get(id as usize).copied().unwrap_or(0);
+        match definition {
+            Stacks::Module(_) => self.modules.push(length),
+            Stacks::Frame(StackFrame::Native { module, .. }) => {
+                let module = find(&self.modules, module.0);
+                self.stack_frames.push(module);
+                return module;
+            }
+            Stacks::Frame(_) => self.stack_frames.push(length),
+            Stacks::Stack(frames) => {
+                let names: usize = frames.iter().map(|id| find(&self.stack_frames, id.0)).sum();
+                return names / PART_OF_NAME + frames.len() * size_of::<usize>();
+            }
+            Stacks::OfSamples(_) | Stacks::Wait(_) => {}
+        }
+        0
     }
 }

@@ -12,6 +12,9 @@ use super::debug_info::{Call, DebugInfo};
 use super::own::is_library;
 use super::{Frame, file_name};
 
+/// A larger file is taken to be damaged.
+const MOST_BYTES: u64 = 128 << 20;
+
 type Calls = BTreeMap<u64, Vec<Call>>;
 
 pub struct Symbols {
@@ -27,7 +30,8 @@ impl Symbols {
     /// What a damaged file held is looked up afresh.
     pub fn beside(trace_file: &Path) -> Self {
         let path = trace_file.with_extension(SYMBOLS_EXTENSION);
-        let bytes = path.is_file().then(|| fs::read(&path).ok()).flatten().unwrap_or_default();
+        let is_usable = path.metadata().is_ok_and(|it| it.is_file() && it.len() <= MOST_BYTES);
+        let bytes = is_usable.then(|| fs::read(&path).ok()).flatten().unwrap_or_default();
         let known: Vec<(Module, Calls)> = serde_json::from_slice(&bytes).unwrap_or_default();
         let known = known.into_iter().collect();
         Self {
@@ -69,8 +73,7 @@ impl Symbols {
     pub fn save(&self) -> io::Result<()> {
         if self.has_news {
             let folder = std::path::absolute(&self.path)?.with_file_name("");
-            let mut file =
-                tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
+            let mut file = tempfile::Builder::new().make_in(folder, crate::create_in_trace)?;
             file.write_all(&serde_json::to_vec(&Vec::from_iter(&self.known))?)?;
             file.persist(&self.path)?;
         }

@@ -28,7 +28,12 @@ pub struct Subject {
 
 impl Subject {
     pub fn new(words: Vec<OsString>, shown: String, keep: Option<PathBuf>) -> Self {
-        Self { words, shown, keep, side: Side::default() }
+        Self {
+            words,
+            shown: gputime_trace::line_without_secrets(&shown),
+            keep,
+            side: Side::default(),
+        }
     }
 }
 

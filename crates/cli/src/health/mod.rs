@@ -6,7 +6,7 @@ mod nvml;
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::hash::{BuildHasher, RandomState};
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex};
@@ -91,7 +91,7 @@ fn watch(trace: &Path, may_write: &Mutex<bool>, stopped: &Receiver<()>) {
 fn save(path: &Path, sensors: &[Sensor]) -> io::Result<()> {
     let gpus = Vec::from_iter(sensors.iter().map(|sensor| &sensor.gpu));
     let unfinished = TempPath::try_from_path(path.with_extension(UNFINISHED_EXTENSION))?;
-    fs::write(&unfinished, serde_json::to_vec(&gpus)?)?;
+    gputime_analysis::create_in_trace(&unfinished)?.write_all(&serde_json::to_vec(&gpus)?)?;
     Ok(unfinished.persist(path)?)
 }
 

@@ -69,6 +69,7 @@ fn watch_program(
 ) -> Result<Result<Ending, ExitCode>> {
     let mut launch = Launch::new(&args.command, trace, &args.probe.settings)?;
     let subject = Vec::from_iter(args.command.iter().map(shell_word)).join(" ");
+    let subject = gputime_trace::line_without_secrets(&subject);
     let (source, title) = prepare(args, trace, kept.is_none(), subject)?;
     let view = terminal_for_view().map(|terminal| {
         let console = Console::attach(launch.command(), &terminal)?;

@@ -69,6 +69,14 @@ fn a_long_name_or_label_that_many_rows_would_repeat() {
 }
 
 #[test]
+fn a_long_name_in_every_frame_of_many_stacks() {
+    let line = PythonLine { file: "a.py".into(), function: "x".repeat(1 << 20), line: 1 };
+    let stacks = (1..1000).map(|depth| Stacks::Stack(vec![StackFrameId(0); depth]));
+    let records = [Stacks::Frame(StackFrame::Python(line))].into_iter().chain(stacks);
+    expect_refused_by_all(&after_a_kernel("k", records.map(Record::Stacks)), "size allows");
+}
+
+#[test]
 fn billions_of_frames() {
     let runs = (0..1000).map(|run| counts(run << 32, u32::MAX, 1));
     expect_refused_by_all(&after_a_kernel("k", runs), "than its size allows");

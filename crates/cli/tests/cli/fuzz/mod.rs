@@ -27,6 +27,11 @@ const READERS: &[&str] = &[
     "export trace --format perfetto -o out.pftrace --force",
     "export trace --format parquet -o tables --force",
     "export trace --format intel-measure --options interval=2",
+    "export trace --format folded",
+    "export trace --format pprof -o out.pb.gz --force",
+    "report trace --by line,function",
+    "baseline trace",
+    "diff trace trace",
     "view trace -o page.html --force",
 ];
 

@@ -1,4 +1,4 @@
-//! Options, kernels' names and the FIFO's requests.
+//! Options, baselines, kernels' names and the FIFO's requests.
 
 use std::fs;
 
@@ -36,6 +36,22 @@ fn a_spoilt_option_is_taken_or_refused() {
         let option = format!("{option}={}", spoil::text(random, sound));
         let dir = if command.starts_with("env") { &empty } else { &traced };
         run_capped(dir.path(), command.split(' ').chain([&*option]));
+    });
+}
+
+#[test]
+fn a_spoilt_baseline_is_compared_or_refused() {
+    let sound = include_str!("../../../../analysis/tests/fixtures/baseline-version-1.json");
+    let dir = tempfile::tempdir().unwrap();
+    fs::write(dir.path().join("sound.json"), sound.replace("_us\":1", "_us\":2")).unwrap();
+    for_seeds(60, 3000, |random| {
+        let mut value = serde_json::from_str(sound).unwrap();
+        (0..random.u8(1..4)).for_each(|_| spoil::value(random, &mut value));
+        let text = if random.u8(..5) == 0 { spoil::text(random, sound) } else { value.to_string() };
+        fs::write(dir.path().join("spoilt.json"), text).unwrap();
+        let [base, new] = *pick(random, &[["sound", "spoilt"], ["spoilt", "sound"]]);
+        let format = pick(random, &["table", "json", "markdown", "html"]);
+        run_capped(dir.path(), format!("diff {base}.json {new}.json --format {format}").split(' '));
     });
 }
 

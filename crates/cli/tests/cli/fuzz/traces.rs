@@ -108,7 +108,7 @@ fn the_analysis_refuses_a_spoilt_trace_or_gives_ordered_figures() {
 
 #[test]
 fn no_command_is_broken_by_a_spoilt_trace() {
-    for_seeds(12, 500, |random| {
+    for_seeds(10, 500, |random| {
         let dir = spoilt_trace(random);
         READERS.iter().for_each(|words| drop(run_capped(dir.path(), words.split(' '))));
     });

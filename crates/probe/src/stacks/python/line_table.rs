@@ -43,3 +43,19 @@ fn signed_varint(bytes: &[u8]) -> i64 {
         bytes[..length].iter().rfold(0u32, |value, byte| value << 6 | u32::from(byte & 0x3f));
     i64::from(value >> 1) * if value & 1 == 0 { 1 } else { -1 }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn random_instructions_of_any_table_have_a_line_only_within_it() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..if std::env::var_os("GPUTIME_TEST_FULL").is_some() { 500_000 } else { 5000 } {
+            let table = Vec::from_iter((0..random.u8(..40)).map(|_| random.u8(..)));
+            let offset = random.usize(..1000);
+            assert!(in_pairs(&table, offset).is_none() || offset < 255 * (table.len() / 2));
+            assert!(in_locations(&table, offset).is_none() || offset < 16 * table.len());
+        }
+    }
+}
