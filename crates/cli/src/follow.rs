@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use gputime_analysis::{Error, Remarks, is_trace_file};
 use gputime_trace::{Nanos, ReadError, Reader, Record, file_header};
 use tempfile::TempDir;

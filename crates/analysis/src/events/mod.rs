@@ -173,7 +173,7 @@ impl Teller<'_> {
             Record::Frames(frames) => {
                 let starts =
                     [frames.previous_end].into_iter().chain(frames.ends.iter().copied().map(Some));
-                let all = (frames.first_frame..).zip(starts.zip(&frames.ends));
+                let all = (frames.first_frame..=u64::MAX).zip(starts.zip(&frames.ends));
                 all.filter(|(number, (_, end))| scan.selects(end.slice(), *number)).try_for_each(
                     |(number, (start, &end))| take(Event::Frame { number, start, end }),
                 )

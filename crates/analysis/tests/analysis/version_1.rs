@@ -121,3 +121,11 @@ fn a_loss() {
     let report = analyse(&[fixture("loss.gpt")], &Query::default()).unwrap();
     assert_eq!((report.complete, report.dropped, report.damaged.len()), (false, 50, 0));
 }
+
+#[test]
+fn stacks_with_their_names_beside_them() {
+    let report = report("stacks.gpt", Dimension::Function);
+    let function = report.rows[0].group.function.as_deref();
+    assert_eq!(function, Some("gputime_workload::streams::gpu::Gpu::try_launch"));
+    assert_eq!(report.rows[0].count, 3);
+}

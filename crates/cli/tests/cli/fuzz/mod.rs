@@ -6,6 +6,7 @@ mod texts;
 mod traces;
 
 use std::os::unix::process::CommandExt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use fastrand::Rng;
@@ -35,12 +36,13 @@ const READERS: &[&str] = &[
     "view trace -o page.html --force",
 ];
 
-/// Runs a case for each seed.
+/// A failure does not stop it, so one long run finds many.
 fn for_seeds(quick: u64, full: u64, case: impl Fn(&mut Rng)) {
-    for seed in 0..if std::env::var_os("GPUTIME_TEST_FULL").is_some() { full } else { quick } {
-        let outcome = std::panic::AssertUnwindSafe(|| case(&mut Rng::with_seed(seed)));
-        assert!(std::panic::catch_unwind(outcome).is_ok(), "with seed {seed}");
-    }
+    let seeds = 0..if std::env::var_os("GPUTIME_TEST_FULL").is_some() { full } else { quick };
+    let fails =
+        |&seed: &u64| catch_unwind(AssertUnwindSafe(|| case(&mut Rng::with_seed(seed)))).is_err();
+    let failed = Vec::from_iter(seeds.filter(fails).take(20));
+    assert!(failed.is_empty(), "with the seeds {failed:?}");
 }
 
 /// It must succeed or give a message, within the caps.
