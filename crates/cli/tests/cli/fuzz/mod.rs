@@ -6,6 +6,7 @@ mod texts;
 mod traces;
 
 use std::os::unix::process::CommandExt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use fastrand::Rng;
@@ -27,15 +28,21 @@ const READERS: &[&str] = &[
     "export trace --format perfetto -o out.pftrace --force",
     "export trace --format parquet -o tables --force",
     "export trace --format intel-measure --options interval=2",
+    "export trace --format folded",
+    "export trace --format pprof -o out.pb.gz --force",
+    "report trace --by line,function",
+    "baseline trace",
+    "diff trace trace",
     "view trace -o page.html --force",
 ];
 
-/// Runs a case for each seed.
+/// A failure does not stop it, so one long run finds many.
 fn for_seeds(quick: u64, full: u64, case: impl Fn(&mut Rng)) {
-    for seed in 0..if std::env::var_os("GPUTIME_TEST_FULL").is_some() { full } else { quick } {
-        let outcome = std::panic::AssertUnwindSafe(|| case(&mut Rng::with_seed(seed)));
-        assert!(std::panic::catch_unwind(outcome).is_ok(), "with seed {seed}");
-    }
+    let seeds = 0..if std::env::var_os("GPUTIME_TEST_FULL").is_some() { full } else { quick };
+    let fails =
+        |&seed: &u64| catch_unwind(AssertUnwindSafe(|| case(&mut Rng::with_seed(seed)))).is_err();
+    let failed = Vec::from_iter(seeds.filter(fails).take(20));
+    assert!(failed.is_empty(), "with the seeds {failed:?}");
 }
 
 /// It must succeed or give a message, within the caps.
