@@ -1,6 +1,7 @@
 //! All end-to-end tests, as one binary that also runs from the GPU bundle.
 
 mod capture;
+mod compare;
 mod drivers;
 mod gl;
 mod handmade;

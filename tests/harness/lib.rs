@@ -50,10 +50,16 @@ pub fn gputime<S: AsRef<std::ffi::OsStr>>(args: impl IntoIterator<Item = S>) -> 
     Some(Running::start(command.args(args)).finish())
 }
 
+/// On a real GPU, a trace also has a file of its clocks.
+pub fn files_of_processes(trace: &std::path::Path) -> Vec<std::path::PathBuf> {
+    let files = trace.read_dir().unwrap().map(|entry| entry.unwrap().path());
+    files.filter(|file| file.extension().is_none_or(|end| end != "gpt-health")).collect()
+}
+
 /// The file in the trace of a single process.
 #[track_caller]
 pub fn only_file(trace: &std::path::Path) -> std::path::PathBuf {
-    let mut files: Vec<_> = trace.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+    let mut files = files_of_processes(trace);
     assert_eq!(files.len(), 1, "{files:?}");
     files.remove(0)
 }

@@ -39,7 +39,7 @@ fn forked_workers_lose_nothing_and_repeat_nothing() {
         run.expect_counts(&[("add", 80), ("fold", 60), ("clEnqueueReadBuffer", 3)]);
         run.expect_times();
         assert_eq!(run.counts_by("process", "add"), [40, 40]);
-        assert_eq!(run.profile.trace.read_dir().unwrap().count(), 3);
+        assert_eq!(gputime_tests::files_of_processes(&run.profile.trace).len(), 3);
     });
 }
 

@@ -32,7 +32,7 @@ pub fn forked_workers_lose_nothing(api: Api) {
     in_every_way(scenario(api, "workers"), |run| {
         run.expect_kernels(&[("worker", 80), ("parent", 80)]);
         assert_eq!(run.kernel_counts_by("process"), [40, 40, 80]);
-        assert_eq!(run.trace.read_dir().unwrap().count(), 3);
+        assert_eq!(gputime_tests::files_of_processes(&run.trace).len(), 3);
         run.expect_median("worker", 5.0);
     });
 }

@@ -7,7 +7,9 @@ use super::shift::median;
 use super::{Both, Reading, Side};
 
 /// Runs that last a fixed time are this alike in length, as a logarithm.
-const SAME_LENGTH: f64 = 0.1;
+const SAME_LENGTH: f64 = 0.02;
+/// Counts that vary by less than this part are those of fixed work, with some polling.
+const LEAST_VARIATION: f64 = 0.002;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -37,14 +39,14 @@ impl Basis {
         let lengths = sides.map(|side| side.runs.iter().map(|run| run.active_ns as f64).collect());
         let [length, work, time] = [&lengths, &shared.work, &shared.time].map(|sides| {
             let [base, new] = sides.clone().map(|runs| median(runs).unwrap_or(0.0).max(1.0));
-            (new / base).ln().abs()
+            (new / base).ln()
         });
-        let varies = shared.work.iter().any(|runs| runs.iter().any(|&work| work != runs[0]));
+        let differs = |a: f64, b: f64| (a - b).abs() > LEAST_VARIATION * a;
+        let varies = shared.work.iter().any(|runs| runs.iter().any(|&work| differs(work, runs[0])));
+        let lasts_as_long = length.abs() < SAME_LENGTH.max(work.abs() / 2.0);
         // Either the counts follow the speed from run to run, or they make up for a change in it.
-        let is_fixed_time = match varies {
-            true => length < SAME_LENGTH.max(work / 2.0),
-            false => length.max(time) < SAME_LENGTH.min(work / 2.0),
-        };
+        let compensates = work.abs() > SAME_LENGTH && time / work < 0.5;
+        let is_fixed_time = lasts_as_long && (varies || compensates);
         if is_fixed_time { Self::Execution } else { Self::Run }
     }
 }

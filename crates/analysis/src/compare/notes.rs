@@ -49,8 +49,8 @@ pub fn notes(comparison: &Comparison, sides: Both<&Side>) -> Vec<String> {
         ),
         (
             sides[0].is_from_reports,
-            "reports hold warm-up and no sizes; `gputime baseline` keeps runs in a form that \
-             compares better",
+            "reports hold warm-up, no sizes, and the median in place of p10; `gputime baseline` \
+             keeps runs in a form that compares better",
         ),
     ];
     let mut notes = Vec::from_iter(summaries.iter().zip(NAMES).filter_map(throttling));

@@ -8,6 +8,7 @@ mod turns;
 mod view;
 
 use std::io::Write;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
@@ -20,11 +21,12 @@ use crate::to_stdout;
 use runner::{Runner, Subject};
 
 pub fn compare(args: &CompareArgs) -> Result<ExitCode> {
-    args.verdict.output.iter().try_for_each(|path| refuse_to_replace(path, args.verdict.force))?;
+    check_output(&args.verdict.output, args.verdict.force)?;
     conclude(&turns::until_clear(args)?, &args.verdict)
 }
 
 pub fn diff(args: &DiffArgs) -> Result<ExitCode> {
+    check_output(&args.verdict.output, args.verdict.force)?;
     let paths = match args.sides.len() {
         0 => [&args.base[..], &args.new[..]],
         2 => [&args.sides[..1], &args.sides[1..]],
@@ -39,13 +41,18 @@ pub fn diff(args: &DiffArgs) -> Result<ExitCode> {
 }
 
 pub fn baseline(args: &BaselineArgs) -> Result<ExitCode> {
-    args.output.iter().try_for_each(|path| refuse_to_replace(path, args.force))?;
+    check_output(&args.output, args.force)?;
     let side = if args.command.is_empty() { compare::load(&args.traces)? } else { run(args)? };
     let write = |out: &mut dyn Write| Ok(side.write_baseline(out)?);
     match &args.output {
         Some(path) => create_file(path, args.force, write).map(|()| ExitCode::SUCCESS),
         None => to_stdout(write),
     }
+}
+
+/// Before the work, and not only after it.
+fn check_output(output: &Option<PathBuf>, force: bool) -> Result<()> {
+    output.iter().try_for_each(|path| refuse_to_replace(path, force))
 }
 
 fn run(args: &BaselineArgs) -> Result<Side> {

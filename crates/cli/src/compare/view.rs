@@ -84,6 +84,7 @@ fn signed_time(ns: f64) -> String {
 }
 
 pub fn percent(pct: f64) -> String {
+    let pct = if pct.abs() < 0.05 { 0.0 } else { pct };
     format!("{pct:+.*}%", usize::from(pct.abs() < 99.95))
 }
 

@@ -122,6 +122,18 @@ fn a_program_that_runs_for_a_fixed_time_is_judged_by_the_execution() {
     assert_eq!(slower.total.mean.change_pct.round(), 25.0);
 }
 
+#[test]
+fn counts_that_vary_do_not_excuse_more_work() {
+    let with = |count: u64| {
+        side_of(6, Api::Cuda, |run, noise| {
+            let key = run.kernel("step", 8);
+            launch(run, key, count + u64::from(noise > 1.0), 1e5);
+        })
+    };
+    let result = judged(&with(200), &with(216));
+    assert_eq!((result.per, at_fault(&result)), (Basis::Run, vec![("step", &[MoreOften][..])]));
+}
+
 fn frames(count: u64, loading_us: u64, blur_us: u64, gap_us: u64) -> Side {
     side_of(5, Api::Vulkan, |run, noise| {
         let (submission, blur) =
