@@ -12,6 +12,7 @@ mod processes;
 mod programs;
 mod script;
 mod sql;
+mod stacks;
 mod streams;
 mod vulkan;
 mod windows;

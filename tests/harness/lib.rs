@@ -54,6 +54,7 @@ pub fn gputime<S: AsRef<std::ffi::OsStr>>(args: impl IntoIterator<Item = S>) -> 
 #[track_caller]
 pub fn only_file(trace: &std::path::Path) -> std::path::PathBuf {
     let mut files: Vec<_> = trace.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+    files.retain(|file| file.extension().is_none_or(|end| end != gputime_trace::SYMBOLS_EXTENSION));
     assert_eq!(files.len(), 1, "{files:?}");
     files.remove(0)
 }

@@ -28,9 +28,20 @@ pub enum Tools {
     Mesa,
     /// A current PoCL.
     Pocl,
+    /// A version of CPython, as conda names it. It has its internal headers.
+    Cpython(&'static str),
+    FreeThreadedPython,
 }
 
 impl Tools {
+    pub const CPYTHONS: [Self; 5] = [
+        Self::Cpython("3.10"),
+        Self::Cpython("3.11"),
+        Self::Cpython("3.12"),
+        Self::Cpython("3.13"),
+        Self::Cpython("3.14"),
+    ];
+
     pub fn root() -> PathBuf {
         env::var_os(TOOLS_VARIABLE).map(PathBuf::from).unwrap_or_else(|| {
             env::var_os("XDG_CACHE_HOME")
@@ -51,6 +62,8 @@ impl Tools {
             Self::Hip => "hip",
             Self::Mesa => "mesa",
             Self::Pocl => "pocl",
+            Self::Cpython(version) => return Self::root().join(format!("cpython-{version}")),
+            Self::FreeThreadedPython => "cpython-free-threaded",
         })
     }
 

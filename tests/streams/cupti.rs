@@ -19,7 +19,7 @@ pub(super) fn toolkit() -> Option<PathBuf> {
 }
 
 /// Builds the stand-in for CUPTI, in the folder that comes with it.
-fn stand_in(fault: &str) -> Option<(String, TempDir)> {
+pub fn stand_in(fault: &str) -> Option<(String, TempDir)> {
     let (folder, driver) = (TempDir::new().unwrap(), locate::built("libgputime_test_cuda.so")?);
     let (include, fault) =
         (format!("-I{}/include", toolkit()?.display()), format!("-DFAULT={fault}"));

@@ -10,7 +10,7 @@ use super::*;
 const LINKED: &str = include_str!("c/linked.c");
 
 /// Compiles a source after `gpu.h`. It is linked to our library, whose soname is the real one's.
-pub(super) fn build(api: Api, source: &str, output: PathBuf, options: &[&str]) -> Option<PathBuf> {
+pub fn build(api: Api, source: &str, output: PathBuf, options: &[&str]) -> Option<PathBuf> {
     let library = locate::built(&format!("libgputime_test_{api}.so"))?;
     let ours = [library.to_str().unwrap(), "-ldl", if api == "hip" { "-DHIP" } else { "-UHIP" }];
     cc(&[include_str!("c/gpu.h"), source].concat(), output, &[options, &ours].concat())

@@ -27,11 +27,14 @@ class TorchProfiler(Peer):
         self.start()
 
     def start(self) -> None:
+        self.seconds = 0.0
+        self.profile = self.new_profile()
+        self.profile.start()
+
+    def new_profile(self) -> Any:
         from torch.profiler import ProfilerActivity, profile
 
-        self.seconds = 0.0
-        self.profile = profile(activities=[ProfilerActivity.CUDA])
-        self.profile.start()
+        return profile(activities=[ProfilerActivity.CUDA])
 
     def between_blocks(self, worked_seconds: float) -> None:
         self.seconds += worked_seconds
@@ -52,6 +55,18 @@ class TorchProfiler(Peer):
         return self.kernels
 
 
+class TorchStacks(TorchProfiler):
+    """Stacks need the CPU's activity too."""
+
+    # Stopping takes many times as long as the work, and nothing is gained by doing it often.
+    RESTART_SECONDS = 5.0
+
+    def new_profile(self) -> Any:
+        from torch.profiler import ProfilerActivity, profile
+
+        return profile(activities=[ProfilerActivity.CPU, ProfilerActivity.CUDA], with_stack=True)
+
+
 class Proton(Peer):
     def __init__(self) -> None:
         import triton.profiler
@@ -67,4 +82,9 @@ class Proton(Peer):
         return kernels(json.loads(Path("proton.hatchet").read_text())[0])
 
 
-PEERS: dict[str, type[Peer]] = {"none": Peer, "torch-profiler": TorchProfiler, "proton": Proton}
+PEERS: dict[str, type[Peer]] = {
+    "none": Peer,
+    "torch-profiler": TorchProfiler,
+    "torch-stacks": TorchStacks,
+    "proton": Proton,
+}

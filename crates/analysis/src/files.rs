@@ -9,8 +9,9 @@ use gputime_trace::{FILE_EXTENSION, ReadError, Reader, Record};
 use rayon::prelude::*;
 
 use crate::merge::Partial;
-use crate::scan::Scan;
+use crate::scan::{Origins, Scan};
 use crate::settle::settle;
+use crate::stacks::Symbols;
 use crate::{Damage, Dimension, Query, Report};
 
 #[derive(Debug, thiserror::Error)]
@@ -38,6 +39,12 @@ pub enum Error {
     )]
     NoRanks,
     #[error(
+        "the trace has no call stacks; record it without --no-stacks, in --mode sample or command"
+    )]
+    NoStacks,
+    #[error("single frames have too few stacks to divide by; choose some with --frames instead")]
+    StacksByFrame,
+    #[error(
         "no GPU work was recorded in those frames; --by frame without --frames lists those that \
          have some. CUDA and HIP programs have frames only if recorded with --frame-marker"
     )]
@@ -46,6 +53,9 @@ pub enum Error {
 
 /// Reports on traces, each a folder or one of its files.
 pub fn analyse(traces: &[impl AsRef<Path>], query: &Query) -> Result<Report, Error> {
+    if query.needs_stacks() && query.has(Dimension::Frame) {
+        return Err(Error::StacksByFrame);
+    }
     let files = find_files(traces)?;
     let first_started = window_start(&files, query)?;
     let read = |path: &PathBuf| at(path, read_file(path, query, first_started));
@@ -58,7 +68,7 @@ pub fn analyse(traces: &[impl AsRef<Path>], query: &Query) -> Result<Report, Err
         _ => files.iter().try_fold(Partial::default(), |all, path| Ok(all.merge(read(path)?))),
     }?;
 
-    let (work, unended) = (partial.work, partial.unended);
+    let (work, unended, has_stacks) = (partial.work, partial.unended, partial.lines.has_stacks);
     let report = partial.finish(query);
     if work == 0 {
         let damage = report.damaged.first().map(|damage| format!("{} is damaged", damage.file));
@@ -71,6 +81,9 @@ pub fn analyse(traces: &[impl AsRef<Path>], query: &Query) -> Result<Report, Err
             Some(_) => Error::EmptyWindow { duration_ns: report.duration_ns },
             None => Error::EmptyFrames,
         });
+    }
+    if query.needs_stacks() && !has_stacks {
+        return Err(Error::NoStacks);
     }
     if query.has(Dimension::Rank) && report.ranks.is_none() {
         return Err(Error::NoRanks);
@@ -125,7 +138,10 @@ pub fn window_start(files: &[PathBuf], query: &Query) -> Result<u64, Error> {
 fn read_file(path: &Path, query: &Query, first_started: u64) -> Result<Partial, ReadError> {
     let mut reader = Reader::new(File::open(path)?)?;
     let mut scan = Scan::new(query, first_started);
+    scan.origins = Some(Origins::new(Symbols::beside(path)));
     scan.read_on(&mut reader)?;
+    // A trace that is read-only still has its names, for as long as the program's files are there.
+    scan.origins.iter().for_each(|origins| drop(origins.symbols.save()));
     let integrity = reader.integrity();
     let mut partial = settle(&mut scan, integrity.ended);
     let damage = |offset| Damage { file: path.display().to_string(), offset };

@@ -25,6 +25,10 @@ impl Grouping<'_> {
         if let Some(by_frame) = by_frame {
             return self.rows_by_frame(by_frame);
         }
+        if let Some(origins) = self.scan.origins.as_ref().filter(|_| self.scan.query.needs_stacks())
+        {
+            return self.rows_by_origin(origins);
+        }
         let mut rows = FxHashMap::<Group, RowSums>::default();
         for (index, (role, series)) in self.scan.tally.series.iter().enumerate() {
             if let Some(group) = self.group(role) {
@@ -100,7 +104,7 @@ impl Grouping<'_> {
         rows.into_iter().map(finish).collect()
     }
 
-    fn has_time(&self, index: usize) -> bool {
+    pub fn has_time(&self, index: usize) -> bool {
         self.totals[index].left_out == 0
             && matches!(
                 self.scan.tally.series.key(index),
@@ -138,12 +142,17 @@ impl Grouping<'_> {
         }
     }
 
-    /// Adds all of the series at `index`, or its part in one frame.
-    fn add(&self, row: &mut RowSums, index: usize, part: &Series, total: &Total) {
-        let role = self.scan.tally.series.key(index);
+    /// Of the busy time, for a part of the series at `index`.
+    pub fn elapsed_of(&self, index: usize, part: &Total) -> Option<f64> {
         let whole_ns = self.totals[index].value_ns();
-        let scale = if whole_ns > 0.0 { total.value_ns() / whole_ns } else { 0.0 };
-        row.add_elapsed(self.elapsed_ns[index].map(|ns| ns * scale));
+        let scale = if whole_ns > 0.0 { part.value_ns() / whole_ns } else { 0.0 };
+        self.elapsed_ns[index].map(|ns| ns * scale)
+    }
+
+    /// Adds all of the series at `index`, or its part in one frame or from one line.
+    pub fn add(&self, row: &mut RowSums, index: usize, part: &Series, total: &Total) {
+        let role = self.scan.tally.series.key(index);
+        row.add_elapsed(self.elapsed_of(index, total));
         self.describe(row, index, part.stratum.count(), total);
         let sums = match role {
             Role::Whole(Container { pass: Some(_), .. }, _) => row.passes.get_or_insert_default(),
@@ -152,7 +161,8 @@ impl Grouping<'_> {
         };
         let count = part.stratum.count();
         // Beside its own commands, a pass adds time but not to their count.
-        if self.scan.query.shows_kind() || !matches!(role, Role::StandIn(..)) {
+        let query = self.scan.query;
+        if query.shows_kind() || query.needs_stacks() || !matches!(role, Role::StandIn(..)) {
             add(&mut sums.count, count);
         }
         match role {
@@ -207,6 +217,7 @@ impl Grouping<'_> {
             name: query.has(Dimension::Name).then(name).flatten(),
             shader: query.has(Dimension::Shader).then(shader).flatten(),
             size: site.filter(|_| query.has(Dimension::Size)).map(|site| size_name(site.size)),
+            ..Group::default()
         })
     }
 }

@@ -103,6 +103,7 @@ pub fn describe_notice(topic: &Topic, count: u64, is_sampled: bool) -> NoticeSum
             format!("counters took {:.1} ms, which is part of the overhead", count as f64 / 1e6),
             Some("to judge idle time and frame times, record without --counters"),
         ),
+        Topic::StacksLack(what) => ("stacks_lack", format!("call stacks lack {what}"), None),
         Topic::Cupti(library) => ("cupti", format!("CUDA times came from CUPTI ({library})"), None),
         Topic::NoCupti(reason) => (
             "no_cupti",

@@ -16,6 +16,7 @@ mod hints;
 mod histogram;
 pub mod intel;
 mod limit;
+mod lines;
 mod merge;
 mod names;
 mod query;
@@ -27,6 +28,7 @@ mod scan;
 mod settle;
 mod shaders;
 mod shares;
+pub mod stacks;
 mod steady;
 mod waits;
 

@@ -12,6 +12,7 @@ use crate::estimate::Total;
 use crate::frames::SLOW_FRAMES_KEPT;
 use crate::gpu::Gpu;
 use crate::hints::{describe_loss, describe_notice, describe_short_commands};
+use crate::lines::Lines;
 use crate::ranks::Ranks;
 use crate::report::whole_ns;
 use crate::rows::RowSums;
@@ -45,6 +46,7 @@ pub struct Partial {
     pub report: Report,
     pub rows: FxHashMap<Group, RowSums>,
     pub ranks: Ranks,
+    pub lines: Lines,
     pub modes: BTreeSet<Mode>,
     pub unended: bool,
     pub work: u64,
@@ -87,6 +89,7 @@ impl Partial {
         other.gpus.into_iter().for_each(|gpu| self.add_gpu(gpu));
         other.run.into_iter().for_each(|run| cover(&mut self.run, run));
         self.ranks.merge(other.ranks);
+        self.lines.merge(other.lines);
         self.modes.extend(other.modes);
         self.unended |= other.unended;
         add(&mut self.work, other.work);
@@ -147,6 +150,9 @@ impl Partial {
             let used = Api::ALL.iter().copied().filter(is_used);
             report.notices.extend(used.filter_map(describe_uncovered));
         }
+        let busy = self.busy.estimate();
+        let busy_ns = busy.map_or(0.0, |busy| busy.total_ns);
+        self.lines.describe_in(&mut report, busy_ns);
         report.notices.sort_by(|a, b| (a.topic, &a.text).cmp(&(b.topic, &b.text)));
         report.frames = report.processes.iter().map(|process| process.frames).sum();
         report.frame_time = frame_time(&self.frame_times);
@@ -157,7 +163,6 @@ impl Partial {
         report.hints.dedup();
         report.ranks = self.ranks.finish();
 
-        let busy = self.busy.estimate();
         report.busy_ns = busy.map(|busy| whole_ns(busy.total_ns));
         report.busy_ns_low = busy.map(|busy| whole_ns(busy.low_ns));
         report.busy_ns_high =
@@ -169,7 +174,6 @@ impl Partial {
         report.unattributed_ns = busy.map(|busy| whole_ns(busy.total_ns - self.attributed_ns));
         report.overlap = (self.attributed_ns > 0.0).then(|| self.run_alone_ns / self.attributed_ns);
 
-        let busy_ns = busy.map_or(0.0, |busy| busy.total_ns);
         report.rows =
             self.rows.into_iter().map(|(group, row)| row.finish(group, busy_ns)).collect();
         // However few its samples, a row cannot outlast all the work of which it is a part.

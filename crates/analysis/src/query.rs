@@ -23,6 +23,11 @@ pub enum Dimension {
     Process,
     /// In a job of several processes.
     Rank,
+    /// Of the innermost frame that is the user's own.
+    Line,
+    Function,
+    /// The whole call stack. It is for exports: its rows have no true intervals or medians.
+    Stack,
 }
 
 impl Dimension {
@@ -37,6 +42,8 @@ impl Dimension {
         Self::Process,
         Self::Rank,
         Self::Shader,
+        Self::Line,
+        Self::Function,
     ];
 
     pub fn name(self) -> &'static str {
@@ -51,6 +58,9 @@ impl Dimension {
             Self::Queue => "queue",
             Self::Process => "process",
             Self::Rank => "rank",
+            Self::Line => "line",
+            Self::Function => "function",
+            Self::Stack => "stack",
         }
     }
 }
@@ -82,11 +92,13 @@ pub struct Query {
     /// Seconds since the first process started.
     pub seconds: Option<Range<f64>>,
     pub frames: Option<Range<u64>>,
+    /// Paths of libraries whose frames count as the user's own.
+    pub own: Option<Filter>,
 }
 
 impl Default for Query {
     fn default() -> Self {
-        Self { by: vec![Dimension::Name], filter: None, seconds: None, frames: None }
+        Self { by: vec![Dimension::Name], filter: None, seconds: None, frames: None, own: None }
     }
 }
 
@@ -103,6 +115,10 @@ impl Query {
         self.has(Dimension::Name) || self.has(Dimension::Shader)
     }
 
+    pub fn needs_stacks(&self) -> bool {
+        [Dimension::Line, Dimension::Function, Dimension::Stack].iter().any(|&it| self.has(it))
+    }
+
     /// Rows hold whole submissions, so each has a busy time.
     pub fn rows_hold_submissions(&self) -> bool {
         self.filter.is_none() && !self.has(Dimension::Pass) && !self.divides_passes()
@@ -114,7 +130,10 @@ impl Query {
     }
 
     fn divides_passes(&self) -> bool {
-        self.shows_kind() || self.has(Dimension::Size) || self.has(Dimension::Label)
+        self.shows_kind()
+            || self.has(Dimension::Size)
+            || self.has(Dimension::Label)
+            || self.needs_stacks()
     }
 
     pub fn is_windowed(&self) -> bool {

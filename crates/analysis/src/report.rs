@@ -3,6 +3,7 @@
 
 use serde::Serialize;
 
+use crate::stacks::CallStack;
 use crate::{Counters, Histogram, Limit, Statistics};
 
 /// Declares structs that serialise without their absent fields.
@@ -91,6 +92,9 @@ sparse! {
         frame_time: Option<FrameTime>,
         slow_frames: Vec<SlowFrame>,
         host_calls: Vec<HostCalls>,
+        /// Those with the most GPU time, unless the rows are by line or function.
+        lines: Option<Vec<LineSummary>>,
+        waits: Option<Vec<WaitSummary>>,
         losses: Vec<LossSummary>,
         notices: Vec<NoticeSummary>,
         damaged: Vec<Damage>,
@@ -118,6 +122,10 @@ sparse! {
         name: Option<String>,
         shader: Option<String>,
         size: Option<String>,
+        line: Option<String>,
+        function: Option<String>,
+        #[serde(skip)]
+        stack: Option<CallStack>,
     }
 
     Row {
@@ -126,6 +134,8 @@ sparse! {
         /// The mangled form of a name that was demangled.
         symbol: Option<String>,
         count: u64,
+        /// Only timed commands have stacks, so by line or function the others are shared out.
+        count_is_estimate: Option<bool>,
         timed: u64,
         share: Option<f64>,
         /// `share` times the busy time.
@@ -404,6 +414,24 @@ sparse! {
         thread: String,
         call: &'static str,
         count: u64,
+        total_ns: u64,
+        longest_ns: u64,
+    }
+
+    LineSummary {
+        line: String,
+        share: Option<f64>,
+        total_ns: u64,
+        total_ns_low: u64,
+        total_ns_high: u64,
+        provisional: bool,
+    }
+
+    /// The calls in which a line waited for the GPU. Unless all were sampled, the sums are estimates.
+    WaitSummary {
+        line: String,
+        count: u64,
+        sampled: u64,
         total_ns: u64,
         longest_ns: u64,
     }

@@ -197,10 +197,12 @@ impl RowSums {
         }
         let [queued_median_ns, submitted_median_ns, wait_median_ns] =
             self.work.waits.as_ref().map(|waits| waits.medians_ns()).unwrap_or_default();
+        let is_divided = group.line.is_some() || group.function.is_some();
         let mut row = Row {
             group,
             symbol: self.symbol,
             count: self.work.count,
+            count_is_estimate: (is_divided && total.timed < self.work.count).then_some(true),
             timed: total.timed,
             share: elapsed_ns.map(|ns| (ns / busy_ns).min(1.0)),
             elapsed_ns: elapsed_ns.map(whole_ns),

@@ -65,6 +65,7 @@ pub fn settle(scan: &mut Scan, ended: bool) -> Partial {
         let (contexts, elapsed_ns) = (&contexts, &shares.elapsed_ns);
         let grouping = Grouping { scan, process, contexts, totals: &totals, elapsed_ns };
         partial.ranks = Ranks::of(&grouping);
+        partial.lines = scan.origins.as_ref().map(|all| grouping.lines(all)).unwrap_or_default();
         partial.rows = grouping.rows(by_frame);
         let settler = Settler { scan, process, totals, shares };
         settler.add_queues(&mut partial);

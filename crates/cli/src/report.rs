@@ -32,7 +32,8 @@ pub fn run(args: &ReportArgs, out: &mut dyn Write) -> Result<()> {
 fn query(args: &ReportArgs) -> Result<Query> {
     let is_csv = args.format == ReportFormat::Csv;
     ensure!(!(args.bindings && is_csv), "CSV has no bindings; use --format json");
-    let mut query = Query { by: Vec::new(), filter: args.filter.clone(), ..args.window.query()? };
+    let (filter, own) = (args.filter.clone(), args.own.clone());
+    let mut query = Query { by: Vec::new(), filter, own, ..args.window.query()? };
     for &dimension in if args.by.is_empty() { Query::default().by } else { args.by.clone() }.iter()
     {
         if !query.has(dimension) {
@@ -40,5 +41,9 @@ fn query(args: &ReportArgs) -> Result<Query> {
         }
     }
     query.by.extend((args.bindings && !query.tells_programs_apart()).then_some(Dimension::Name));
+    ensure!(
+        !(args.bindings && query.needs_stacks()),
+        "bindings are not known by line or function; drop one"
+    );
     Ok(query)
 }

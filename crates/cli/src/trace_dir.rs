@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use gputime_analysis::is_trace_file;
-use gputime_trace::UNFINISHED_EXTENSION;
+use gputime_trace::{FILE_EXTENSION, SYMBOLS_EXTENSION, UNFINISHED_EXTENSION};
 
 use crate::args::ProbeArgs;
 
@@ -71,7 +71,7 @@ impl TraceDir {
             copies.push((copy, path));
         }
         copies.into_iter().try_for_each(|(copy, path)| copy.persist(path))?;
-        old.iter().try_for_each(fs::remove_file)
+        old.iter().try_for_each(|file| remove_with_symbols(file))
     }
 
     /// The folders that a flight recorder has saved in it, oldest first.
@@ -97,11 +97,16 @@ impl TraceDir {
     pub fn discard(&self) {
         for path in entries(&self.absolute).unwrap_or_default() {
             if is_trace_file(&path) {
-                let _ = fs::remove_file(path);
+                let _ = remove_with_symbols(&path);
             }
         }
         self.remove_if_empty();
     }
+}
+
+fn remove_with_symbols(file: &Path) -> io::Result<()> {
+    let _ = fs::remove_file(file.with_extension(SYMBOLS_EXTENSION));
+    fs::remove_file(file)
 }
 
 fn cannot_write(path: &Path) -> String {
@@ -138,6 +143,8 @@ fn is_ours(file: &Path) -> bool {
     // A flight recorder may have been killed while it copied its file.
     is_shader
         || is_trace_file(file)
+        || file.extension().is_some_and(|end| end == SYMBOLS_EXTENSION)
+            && is_trace_file(&file.with_extension(FILE_EXTENSION))
         || file.extension().is_some_and(|end| end == UNFINISHED_EXTENSION)
 }
 

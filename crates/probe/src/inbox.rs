@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 use crate::catalog::{Program, Site};
 use crate::collector::LOST_DEVICE;
 use crate::os;
+use crate::stacks::Wait;
 use crate::stream::log::Reader;
 use crate::submission::Submission;
 
@@ -52,6 +53,7 @@ pub struct Inbox {
     /// What a flight recorder is to save the moments round, and when that was.
     pub occasion: Option<(String, Nanos)>,
     pub host_time: FxHashMap<(u64, Slice, ThreadId, HostCall), HostTime>,
+    pub waits: Vec<Wait>,
     pub threads: Vec<Thread>,
     pub renamed: FxHashMap<ProgramId, &'static Program>,
     pub counters: CountersBySite,
@@ -96,6 +98,12 @@ impl Inbox {
         };
         let key = (time.frame, time.slice, time.thread, time.call);
         self.host_time.entry(key).and_modify(merge).or_insert(time);
+    }
+
+    pub fn add_wait(&mut self, wait: Wait) {
+        if self.waits.len() < MAX_BACKLOG {
+            self.waits.push(wait);
+        }
     }
 
     pub fn add_remarks(

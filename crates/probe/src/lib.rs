@@ -24,11 +24,15 @@ mod rows;
 pub mod sampler;
 mod scopes;
 mod session;
+mod stacks;
 mod stream;
 mod submission;
 mod tally;
 mod vulkan;
 mod work;
+
+/// To check against the headers.
+pub use stacks::python::layout as python_layout;
 
 /// The name and argument sizes of each preloaded hook, to check against the headers.
 pub fn hook_signatures() -> impl Iterator<Item = (&'static str, &'static [usize])> {

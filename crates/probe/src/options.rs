@@ -50,6 +50,10 @@ pub fn wants_bindings() -> bool {
     *WANTED
 }
 
+pub fn wants_stacks() -> bool {
+    !is_set(settings::NO_STACKS) && !is_set(settings::MEASURE) && tool().is_none()
+}
+
 pub fn time(name: &str) -> Option<Duration> {
     number(name).map(Duration::from_nanos)
 }

@@ -24,6 +24,7 @@ use crate::frames::{Frames, Moment, Phase};
 use crate::inbox::{self, Inbox};
 use crate::rows::Rules;
 use crate::sampler::{Rate, Sampler};
+use crate::stacks::Stacks;
 use crate::stream::log::Reader;
 use crate::stream::quick;
 use crate::submission::{Device, Submission};
@@ -48,6 +49,7 @@ pub struct Session {
     /// Present if the phase can ever be [`Phase::Whole`].
     pub rows: Option<Rules>,
     pub capture: Option<Capture>,
+    pub stacks: Option<Stacks>,
 
     pid: u32,
     started: Instant,
@@ -107,6 +109,7 @@ impl Session {
             frames: Frames::new(&process),
             rows: options::row_rules(),
             capture: options::tool().map(Capture::new),
+            stacks: options::wants_stacks().then(|| Stacks::new(process.pid, process.budget_pct)),
 
             pid: process.pid,
             started,
@@ -248,10 +251,11 @@ impl Session {
     }
 
     pub fn add_host_time(&self, call: HostCall, Range { start, end }: Range<Nanos>) {
-        let Moment { frame, phase } = self.frames.now();
+        let moment @ Moment { frame, phase } = self.frames.now();
         if !phase.records() {
             return;
         }
+        self.sample_wait(call, start..end, moment);
         let (slice, total) = (end.slice(), end.since(start));
         let (thread, name) = inbox::calling_thread(self.pid, slice);
         self.post(|inbox| {

@@ -329,7 +329,7 @@ mod tests {
         if draw.is_some() {
             tally.count_timed(
                 site,
-                Opening { draw, calibrations: 0, follows: Follows::UntimedWork },
+                Opening { draw, ..Opening::certain(Follows::UntimedWork) },
                 true,
             );
         } else if tally.count(site) {

@@ -9,6 +9,7 @@ use crate::bindings::BoundCommands;
 use crate::catalog::{PassSite, Site};
 use crate::rows::Entry;
 use crate::sampler::Draw;
+use crate::stacks::Taken;
 
 /// Longer labels are cut.
 pub const MAX_LABEL_BYTES: usize = 256;
@@ -33,11 +34,12 @@ pub struct Opening {
     /// This many more markers stand just before it, to measure what a marker costs.
     pub calibrations: u8,
     pub follows: Follows,
+    pub stack: Option<Taken>,
 }
 
 impl Opening {
     pub fn certain(follows: Follows) -> Self {
-        Self { draw: Some(Draw::alone(1.0)), calibrations: 0, follows }
+        Self { draw: Some(Draw::alone(1.0)), calibrations: 0, follows, stack: None }
     }
 
     /// How many markers it adds.

@@ -13,6 +13,7 @@ mod reader;
 mod record;
 mod rows;
 pub mod settings;
+mod stacks;
 mod units;
 mod writer;
 
@@ -23,6 +24,7 @@ pub use origin::*;
 pub use reader::{Integrity, ReadError, Reader};
 pub use record::*;
 pub use rows::*;
+pub use stacks::*;
 pub use units::*;
 pub use writer::{Encoder, file_header};
 
@@ -34,6 +36,9 @@ pub const SHORTEST_SPIKE: Nanos = Nanos(50_000_000);
 
 /// The extension of the files in a trace directory.
 pub const FILE_EXTENSION: &str = "gpt";
+
+/// That of the file beside each, which has the names and lines of its native frames.
+pub const SYMBOLS_EXTENSION: &str = "symbols";
 
 /// That of a copy of one, until it is whole.
 pub const UNFINISHED_EXTENSION: &str = "gpt-part";

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::named::named;
 use crate::units::*;
-use crate::{Bindings, Executables, Origin, Rows, SiteCounters};
+use crate::{Bindings, Executables, Origin, Rows, SiteCounters, Stacks};
 
 /// One fact from the probe. A segment opens with [`Record::Process`] and defines every id before
 /// using it. An id that lasts for the file may be defined again, and the newest definition holds.
@@ -50,6 +50,7 @@ pub enum Record {
     Bindings(Bindings),
     Counters(SiteCounters),
     Origin(Origin),
+    Stacks(Stacks),
 }
 
 named! {
@@ -498,6 +499,8 @@ pub enum Topic {
     NoCounters(String),
     /// Nanoseconds of the program's time that went on counters.
     CountersTook,
+    /// Stacks are without these frames, for the reason that follows.
+    StacksLack(String),
 }
 
 /// Closes each write. Figures are totals since the probe started.

@@ -68,6 +68,9 @@ pub const SHADER_STATS: &str = "GPUTIME_SHADER_STATS";
 /// Set to anything, it has the buffers and images of each kernel recorded.
 pub const BINDINGS: &str = "GPUTIME_BINDINGS";
 
+/// Set to anything, it keeps call stacks from being taken.
+pub const NO_STACKS: &str = "GPUTIME_NO_STACKS";
+
 /// The counters and presets to collect, with commas between.
 pub const COUNTERS: &str = "GPUTIME_COUNTERS";
 

@@ -128,6 +128,12 @@ ids! {
     PassId,
     /// Names a key within one segment. Ids count up from 0 in each.
     KeyId,
+    /// Names a program or library in the same way.
+    ModuleId,
+    /// Names a frame of a call stack in the same way.
+    StackFrameId,
+    /// Names a call stack in the same way.
+    StackId,
 }
 
 impl ClassId {

@@ -19,6 +19,8 @@ exports! {
     fn hipStreamBeginCapture(stream: Handle, mode: u32) = cuStreamBeginCapture_v2;
     fn hipStreamEndCapture(stream: Handle, graph: usize) = cuStreamEndCapture;
     fn hipStreamIsCapturing(stream: Handle, status: usize) = cuStreamIsCapturing;
+    fn hipStreamGetCaptureInfo_v2(stream: Handle, status: usize, id: usize, graph: usize, ends: usize, count: usize)
+        = cuStreamGetCaptureInfo_v2;
     fn hipThreadExchangeStreamCaptureMode(mode: usize) = cuThreadExchangeStreamCaptureMode;
     fn hipEventCreateWithFlags(event: usize, flags: u32) = cuEventCreate;
     fn hipEventDestroy(event: Handle) = cuEventDestroy_v2;

@@ -132,6 +132,15 @@ exports! {
         }
         graph.set(capture.graph);
     }
+    fn cuStreamGetCaptureInfo_v2(
+        stream: Handle, status: Out<u32>, _id: usize, _graph: usize, ends: Out<usize>, count: Out<usize>
+    ) {
+        let stream = call.resolve(stream)?;
+        let frontier = call.streams.get(stream)?.capture.as_ref();
+        status.set(frontier.is_some().into());
+        ends.set(frontier.map_or(0, |at| at.nodes.as_ptr().expose_provenance()));
+        count.set(frontier.map_or(0, |at| at.nodes.len()));
+    }
     fn cuStreamIsCapturing | cuStreamIsCapturing_ptsz(stream: Handle, status: Out<u32>) {
         let stream = call.resolve(stream)?;
         require(call.implicit_captures(stream)?.is_empty(), Error::CaptureImplicit)?;

@@ -7,6 +7,7 @@ mod commands;
 mod devices;
 mod frames;
 mod labels;
+mod lines;
 mod meshes;
 mod painter;
 mod passes;
@@ -78,6 +79,8 @@ scenarios! {
     Recycled => reuse::recycled(),
     Simultaneous => reuse::simultaneous(),
     ManyCommands => reuse::many_commands(),
+    Replayed => lines::replayed(5, 50),
+    ReplayedHuge => lines::replayed(2000, 2),
     Secondaries => secondaries::outside_passes(),
     SecondariesInPasses => secondaries::in_passes(),
     TwoFramebuffers => secondaries::two_framebuffers(),

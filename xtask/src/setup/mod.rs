@@ -20,6 +20,7 @@ const DISTRIBUTION_PACKAGES: &[&str] = &[
     "ffmpeg",
     "glmark2-es2-x11",
     "glmark2-x11",
+    "golang-go",
     "libamdhip64-dev",
     "libegl-dev",
     "libgl-dev",
@@ -80,6 +81,12 @@ fn packages(tools: Tools) -> &'static [&'static str] {
         Tools::Hip => &["hip-runtime-amd 6.3.*"],
         Tools::Mesa => &["mesalib 26.2.*", "libegl", "libgl", "libgles", "libopengl"],
         Tools::Pocl => &["pocl-cpu 7.1.*"],
+        Tools::Cpython("3.10") => &["python 3.10.*"],
+        Tools::Cpython("3.11") => &["python 3.11.*"],
+        Tools::Cpython("3.12") => &["python 3.12.*"],
+        Tools::Cpython("3.13") => &["python 3.13.* *_cp313"],
+        Tools::Cpython(_) => &["python 3.14.* *_cp314"],
+        Tools::FreeThreadedPython => &["python 3.13.* *_cp313t"],
     }
 }
 
@@ -92,6 +99,8 @@ pub fn everything() -> Result<()> {
     software_driver()?;
     [Tools::Programs, Tools::Vendors, Tools::Hip, Tools::Mesa, Tools::Pocl]
         .into_iter()
+        .chain(Tools::CPYTHONS)
+        .chain([Tools::FreeThreadedPython])
         .try_for_each(install)
 }
 

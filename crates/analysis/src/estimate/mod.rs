@@ -14,10 +14,12 @@
 //! assert!(estimate.provisional);
 //! ```
 
+mod division;
 mod pool;
 mod stratum;
 mod total;
 
+pub use division::{Division, Part, Pools};
 pub use pool::{Guess, Pool};
 pub use stratum::{Draw, Observation, Stratum};
 pub use total::{Estimate, Total, student_quantile};

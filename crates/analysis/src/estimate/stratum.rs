@@ -123,6 +123,11 @@ impl Stratum {
         if self.random == 0 { 1.0 } else { rest as f64 / self.pool.weight }
     }
 
+    /// The variance of the weighted sum of its random samples.
+    pub(super) fn variance_of_sum(&self) -> f64 {
+        self.squares.about(0.0)
+    }
+
     pub fn observe(&mut self, sample: Observation, draw: Draw) {
         let Observation { duration_ns: y, probability: p, uncertainty_ns, .. } = sample;
         self.pool.add(sample);

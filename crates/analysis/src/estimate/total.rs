@@ -11,6 +11,8 @@ const MOST_SAMPLING_ERROR: f64 = 0.5;
 /// One launch in 100 that is ten times longer goes unseen 37% of the time at 100 samples. The
 /// upper side allows for this many unseen means, over the number of samples.
 const UNSEEN_TAIL: f64 = 12.0;
+/// An origin that would have had this many samples goes unseen 5% of the time.
+const UNSEEN_ORIGIN: f64 = 3.0;
 
 /// The total of any number of strata, with the parts of its error.
 #[derive(Clone, Copy, Debug, Default)]
@@ -44,6 +46,11 @@ pub struct Total {
     pub(super) tail_exposure: f64,
     pub(super) independent_draws: u64,
     pub(super) shared_draws: u64,
+    /// Its commands were not counted apart, so some of its time may be that of an unseen origin.
+    pub(super) may_be_elsewhere: bool,
+    /// As `sampled_ns` and `tail_exposure`, for the rest of its strata, some of which may be its own.
+    pub(super) beside_ns: f64,
+    pub(super) beside_exposure: f64,
 }
 
 /// A total time with its 95% interval.
@@ -93,6 +100,9 @@ impl Total {
         self.independent_draws += other.independent_draws;
         // Strata are likely to have shared the same draws.
         self.shared_draws = self.shared_draws.max(other.shared_draws);
+        self.may_be_elsewhere |= other.may_be_elsewhere;
+        self.beside_ns += other.beside_ns;
+        self.beside_exposure += other.beside_exposure;
     }
 
     /// The best value, even if all of it is borrowed.
@@ -133,14 +143,18 @@ impl Total {
         let total = self.unclamped_ns();
         let (below, above) = self.sampling_margins();
         let tail = if self.sampled_ns > 0.0 { self.tail_exposure / self.sampled_ns } else { 0.0 };
+        let elsewhere = if self.may_be_elsewhere { UNSEEN_ORIGIN * tail } else { 0.0 };
+        let unseen = UNSEEN_ORIGIN * self.beside_exposure / self.beside_ns.max(f64::MIN_POSITIVE);
         // What was seen is a floor, however wide the interval.
-        let low = (total - below - self.borrowed_below_ns).max(self.observed_ns.min(total));
-        let high = total.max(0.0) + above.hypot(UNSEEN_TAIL * tail) + self.borrowed_above_ns;
+        let low = (total - below.hypot(elsewhere) - self.borrowed_below_ns)
+            .max(self.observed_ns.min(total));
+        let high =
+            total.max(0.0) + above.hypot(UNSEEN_TAIL * tail).hypot(unseen) + self.borrowed_above_ns;
 
         let few_draws = self.independent_draws + self.shared_draws < ENOUGH_DRAWS;
         let doubtful = self.borrowed_ns
             + self.suspected_ns
-            + if few_draws { self.extrapolated_ns.abs() } else { 0.0 };
+            + if few_draws { self.extrapolated_ns.abs() + unseen } else { 0.0 };
         // However many the draws, one or two long ones can make most of a total.
         let hangs_on_few = below > MOST_SAMPLING_ERROR * total.max(self.uncertainty_ns);
         let high_ns = high + self.uncertainty_ns + self.suspected_ns;

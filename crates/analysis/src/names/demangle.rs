@@ -20,12 +20,45 @@ static ABANDONED: AtomicUsize = AtomicUsize::new(0);
 
 /// Absent for anything but a C++ symbol of a sane size.
 pub fn demangle(symbol: &str) -> Option<String> {
+    demangle_as(symbol, DemangleOptions::new())
+}
+
+/// A host function's symbol in any language, without parameters, template arguments or suffixes.
+pub fn function_name(symbol: &str) -> String {
+    // Compilers name the copies and cold parts of a function so.
+    let stem = |text: &str| {
+        text.split('.').next().filter(|stem| !stem.is_empty()).unwrap_or(text).to_owned()
+    };
+    let is_cpp =
+        symbol.starts_with("_Z") && !is_rust(symbol.split(".llvm.").next().unwrap_or(symbol));
+    if let Some(rust) = rustc_demangle::try_demangle(symbol).ok().filter(|_| !is_cpp) {
+        return format!("{rust:#}");
+    }
+    let name = demangle_as(&stem(symbol), DemangleOptions::new().no_params().no_return_type());
+    name.map_or_else(|| stem(symbol), |name| without_template_arguments(&name).unwrap_or(name))
+}
+
+/// `None` where an operator's name unbalances the brackets.
+fn without_template_arguments(name: &str) -> Option<String> {
+    let (mut depth, mut kept) = (0u32, String::new());
+    for c in name.chars() {
+        match c {
+            '<' => depth += 1,
+            '>' => depth = depth.checked_sub(1)?,
+            _ if depth == 0 => kept.push(c),
+            _ => {}
+        }
+    }
+    (depth == 0).then_some(kept)
+}
+
+fn demangle_as(symbol: &str, options: DemangleOptions) -> Option<String> {
     let is_cpp = symbol.starts_with("_Z") && !is_rust(symbol) && symbol.len() <= MAX_BYTES;
     if !is_cpp || ABANDONED.load(Ordering::Relaxed) >= MAX_ABANDONED {
         return None;
     }
     let (symbol, (sender, receiver)) = (symbol.to_owned(), mpsc::channel());
-    let work = move || drop(sender.send(expand(&symbol)));
+    let work = move || drop(sender.send(expand(&symbol, options)));
     thread::Builder::new().stack_size(STACK_BYTES).spawn(work).ok()?;
     let answer = receiver.recv_timeout(PATIENCE);
     if answer == Err(RecvTimeoutError::Timeout) {
@@ -40,11 +73,11 @@ fn is_rust(symbol: &str) -> bool {
     hash.is_some_and(|(_, hash)| hash.len() == 16 && hash.bytes().all(|c| c.is_ascii_hexdigit()))
 }
 
-fn expand(symbol: &str) -> Option<String> {
+fn expand(symbol: &str, options: DemangleOptions) -> Option<String> {
     let limit = ParseOptions::default().recursion_limit(MAX_DEPTH);
     let parsed = Symbol::new_with_options(symbol, &limit).ok()?;
     let mut text = Capped(String::new());
-    let options = DemangleOptions::new().recursion_limit(MAX_DEPTH);
+    let options = options.recursion_limit(MAX_DEPTH);
     parsed.structured_demangle(&mut text, &options).ok()?;
     Some(text.0)
 }

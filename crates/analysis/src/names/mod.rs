@@ -5,6 +5,7 @@ mod short;
 
 use gputime_trace::{Api, Program, Queue, SizeClass, Stage};
 
+pub use demangle::function_name;
 pub use short::{short_name, short_names};
 
 pub struct ProgramName {

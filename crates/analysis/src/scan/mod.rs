@@ -5,6 +5,7 @@ mod bound;
 mod catalog;
 mod counts;
 mod covered;
+mod origins;
 mod tally;
 mod timeline;
 
@@ -24,6 +25,7 @@ use catalog::require;
 pub use catalog::{Catalog, Interner, PassShape};
 pub use counts::submits;
 use covered::Covered;
+pub use origins::{Origins, Source, WaitSum};
 pub use tally::{ByFrame, Container, Place, Role, Series, Table, Tally};
 use timeline::Timeline;
 
@@ -87,6 +89,8 @@ pub struct Scan<'a> {
     pub catalog: Catalog,
     pub tally: Tally,
     pub bound: BoundSums,
+    /// Stacks are read only for a caller that sets it.
+    pub origins: Option<Origins>,
     pub by_frame: Option<ByFrame>,
     pub queues: Table<QueueId, QueueState>,
     pub frames: FrameLog,
@@ -121,6 +125,7 @@ impl<'a> Scan<'a> {
             catalog: Catalog::default(),
             tally: Tally::default(),
             bound: BoundSums::default(),
+            origins: None,
             by_frame: query.has(Dimension::Frame).then(ByFrame::default),
             queues: Table::default(),
             frames: FrameLog::new(query.has(Dimension::Frame)),
@@ -203,6 +208,7 @@ impl<'a> Scan<'a> {
                 self.catalog.start_segment();
                 self.bindings.clear();
                 self.bound.segment_keys.clear();
+                self.origins.iter_mut().for_each(Origins::start_segment);
             }
             Record::Device(device) => drop(self.catalog.devices.insert(device.id, device)),
             Record::Queue(queue) => self.catalog.define_queue(queue)?,
@@ -229,6 +235,7 @@ impl<'a> Scan<'a> {
             Record::DroppedBefore(time) => self.dropped_before = time,
             Record::Executables(record) => self.catalog.define_executables(record)?,
             Record::Bindings(record) => self.take_bindings(record)?,
+            Record::Stacks(record) => self.take_stacks(record)?,
             Record::Counters(record) => self.catalog.define_counters(record)?,
             Record::Launch(launch) => self.catalog.define_launch(launch)?,
             Record::Bytes(bytes) => self.count_bytes(&bytes)?,
@@ -292,6 +299,7 @@ impl<'a> Scan<'a> {
             self.binding(sample.key)?;
             require(is_probability(sample.probability))?;
         }
+        let stacks = self.origins.as_mut().map(Origins::take_pending).unwrap_or_default();
         self.draws += 1;
         self.latest_sample = None;
         // Their counts have gone.
@@ -337,6 +345,13 @@ impl<'a> Scan<'a> {
                 );
             }
             self.latest_sample = targets.rows[0].map(|row| (row, 1.0 / observation.probability));
+            if let (Some(origins), Some(row), Some(&Some(taken))) =
+                (&mut self.origins, targets.rows[0], stacks.get(index))
+            {
+                let shown_ns =
+                    shown_ns.or(Some(duration_ns)).filter(|_| !self.query.has(Dimension::Stack));
+                origins.observe(row, taken, (observation, draw), shown_ns);
+            }
             if let Some(cell) = targets.cell {
                 self.tally.cells.values[cell].samples.add(observation);
             }

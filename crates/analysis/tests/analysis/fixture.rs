@@ -341,3 +341,8 @@ pub fn training() -> Run {
     run.end(4 * MS, 16 * MS);
     run
 }
+
+/// The dimensions by which a run that has no stacks can be divided.
+pub fn without_stacks() -> impl Iterator<Item = Dimension> {
+    Dimension::ALL.iter().copied().filter(|it| ![Dimension::Line, Dimension::Function].contains(it))
+}

@@ -3,7 +3,7 @@
 use gputime_analysis::{Dimension, Error, Query};
 use gputime_trace::*;
 
-use crate::fixture::{MS, Run, game, row};
+use crate::fixture::{MS, Run, game, row, without_stacks};
 
 #[test]
 fn unnamed_programs_get_stable_names_and_a_hint() {
@@ -55,7 +55,7 @@ fn a_name_given_late_covers_earlier_segments() {
 #[test]
 fn every_grouping_keeps_the_commands_and_the_time() {
     let run = game().ranked(0);
-    for &dimension in Dimension::ALL {
+    for dimension in without_stacks() {
         let rows = run.by(&[dimension]).rows;
         let commands = rows.iter().filter(|row| row.group.kind != Some("pass"));
         assert_eq!(commands.map(|row| row.count).sum::<u64>(), 13_800, "{dimension:?}");

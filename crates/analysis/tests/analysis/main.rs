@@ -4,6 +4,7 @@ mod fixture;
 mod frames;
 mod groups;
 mod kernel_names;
+mod lines;
 mod ranks;
 mod streams;
 mod totals;

@@ -3,7 +3,7 @@
 use gputime_analysis::{Dimension, Query, Report, analyse};
 use gputime_trace::*;
 
-use crate::fixture::{MS, Run, row, training};
+use crate::fixture::{MS, Run, row, training, without_stacks};
 
 /// Probabilities are stored in single precision.
 #[track_caller]
@@ -14,7 +14,7 @@ fn assert_near(found: Option<u64>, truth: u64) {
 #[test]
 fn busy_time_is_the_direct_commands_and_the_graphs_however_rows_are_grouped() {
     let run = training().ranked(0);
-    for &by in Dimension::ALL {
+    for by in without_stacks() {
         let report = run.by(&[by]);
         assert_near(report.busy_ns, 101 * 1_800_000);
         let shares: f64 = report.rows.iter().filter_map(|row| row.share).sum();

@@ -32,6 +32,10 @@ pub enum ExportFormat {
     Perfetto,
     /// The CSV of `gputime measure`, from a trace of any mode but sample
     IntelMeasure,
+    /// GPU time by call stack, as text for flame graph tools
+    Folded,
+    /// The same, for `go tool pprof` and other readers of its profiles
+    Pprof,
     /// A folder of tables, for DuckDB or Spark
     Parquet,
 }

@@ -120,6 +120,9 @@ pub struct Settings {
     /// (which can slow the program)
     #[arg(long)]
     pub bindings: bool,
+    /// Take no call stacks, which `report --by line` needs
+    #[arg(long)]
+    pub no_stacks: bool,
     /// Collect these counters and presets, a pass at each repeat of a command (see `gputime
     /// counters list`)
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
@@ -184,6 +187,7 @@ impl Settings {
             dump_shaders: None,
             shader_stats: false,
             bindings: false,
+            no_stacks: false,
             counters: Vec::new(),
             only: None,
             counters_state: None,
@@ -303,6 +307,9 @@ pub struct ReportArgs {
     /// Keep only commands whose name, label path or pass matches this regular expression
     #[arg(long, value_name = "PATTERN")]
     pub filter: Option<Filter>,
+    /// For lines and functions: count libraries whose path matches this regular expression as your own code
+    #[arg(long, value_name = "PATTERN")]
+    pub own: Option<Filter>,
     #[command(flatten)]
     pub window: Window,
     /// Show this many rows of a table [default: 10 in the summary, else all]

@@ -1,8 +1,10 @@
 //! `gputime export`.
 
+mod folded;
 mod intel;
 mod parquet;
 mod perfetto;
+mod pprof;
 
 use std::io::Write;
 
@@ -22,6 +24,8 @@ pub fn run(args: &ExportArgs, stdout: &mut dyn Write) -> Result<()> {
     }
     let write = match args.format {
         ExportFormat::IntelMeasure => intel::write,
+        ExportFormat::Folded => folded::write,
+        ExportFormat::Pprof => pprof::write,
         ExportFormat::Parquet => return parquet::write(args),
         ExportFormat::Perfetto => perfetto::write,
     };

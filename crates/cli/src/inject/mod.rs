@@ -138,6 +138,7 @@ impl Probe {
         );
         variables.set_or_unset(settings::DUMP_SHADERS, folder);
         variables.set_or_unset(settings::BINDINGS, chosen.bindings.then_some("1"));
+        variables.set_or_unset(settings::NO_STACKS, chosen.no_stacks.then_some("1"));
         let counters = (!chosen.counters.is_empty()).then(|| chosen.counters.join(","));
         variables.set_or_unset(settings::COUNTERS, counters);
         variables.set_or_unset(settings::COUNTERS_ONLY, chosen.only.as_ref());

@@ -73,6 +73,7 @@ pub fn csv(report: &Report, query: &Query, out: &mut dyn Write) -> io::Result<()
     if query.rows_hold_passes() {
         columns.extend(["passes", "pass_ns", "pass_ns_low", "pass_ns_high", "pass_median_ns"]);
     }
+    columns.extend(query.needs_stacks().then_some("count_is_estimate"));
     columns.extend(query.rows_hold_submissions().then_some("busy_ns"));
     columns.extend(query.has(Dimension::Frame).then_some("frame_ns"));
     columns.extend([
@@ -127,6 +128,9 @@ fn fields(dimension: Dimension) -> &'static [&'static str] {
         Dimension::Name => &["api", "kind", "name"],
         Dimension::Shader => &["api", "kind", "shader"],
         Dimension::Kind => &["api", "kind"],
+        Dimension::Line => &["line"],
+        Dimension::Function => &["function"],
+        Dimension::Stack => &[],
         Dimension::Size => &["size"],
         Dimension::Label => &["label"],
         Dimension::Pass => &["pass"],

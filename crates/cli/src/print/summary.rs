@@ -9,7 +9,7 @@ use super::table::{
     has_grid, has_work_sizes, is_on_stream, is_partly_timed_as_pass, is_timed_as_pass, table,
 };
 use super::text::{Sheet, counted, duration, number, prose_width, shorten, width};
-use super::{busy, notes, ranks, readings, shaders};
+use super::{busy, lines, notes, ranks, readings, shaders};
 
 const SUMMARY_ROWS: usize = 10;
 /// Draws that are timed as their passes sort last. The summary keeps room for this many.
@@ -40,6 +40,7 @@ pub fn summary_sheet(report: &Report, query: &Query, top: Option<usize>) -> Shee
     rows_and_legend(report, query, &rows, Some(width()), &mut sheet);
     readings::table(report, top.unwrap_or(SUMMARY_ROWS), &mut sheet);
     sheet.gap();
+    lines::summary(report, &mut sheet);
     sheet.list("Slow", 2, report.slow_frames.iter().take(2).map(slow_frame));
     host_calls(report, &mut sheet);
     notes::overhead(report, &mut sheet);
@@ -56,6 +57,7 @@ pub fn grouped(report: &Report, query: &Query, top: Option<usize>) -> String {
         _ => rows_and_legend(report, query, rows, None, &mut sheet),
     }
     shaders::legend(report, &mut sheet);
+    lines::legend(report, query, &mut sheet);
     // With other keys, a name would stand for several rows.
     if query.by.len() == 1 {
         readings::table(report, top.unwrap_or(usize::MAX), &mut sheet);

@@ -4,6 +4,7 @@ use gputime_analysis::{Dimension, Query, Row, Shape};
 use gputime_trace::Api;
 use unicode_width::UnicodeWidthStr;
 
+use super::lines::short_path;
 use super::names::row_names;
 use super::shaders;
 use super::text::{bytes, duration, inert, number};
@@ -52,7 +53,7 @@ fn columns(query: &Query, rows: &[Row], is_narrow: bool) -> Vec<Column> {
         figure("share", |row| Some(format!("{:.1}%", row.share? * 100.0))),
         figure("total", total),
         figure("95% interval", interval),
-        figure("count", |row| Some(number(row.count))),
+        figure("count", count),
         figure("timed", |row| Some(number(row.timed))),
         figure("median", median),
         figure("p99", |row| row.p99_ns.map(duration)),
@@ -114,7 +115,11 @@ fn columns(query: &Query, rows: &[Row], is_narrow: bool) -> Vec<Column> {
             Dimension::Rank => {
                 columns.push(figure("rank", |row| Some(row.group.rank?.to_string())))
             }
-            Dimension::Frame => {}
+            Dimension::Line => {
+                columns.push(text("line", |row| Some(short_path(row.group.line.as_ref()?).into())))
+            }
+            Dimension::Function => columns.push(text("function", |row| row.group.function.clone())),
+            Dimension::Frame | Dimension::Stack => {}
             Dimension::Queue => {
                 if rows.iter().any(|row| row.group.device != rows[0].group.device) {
                     columns.push(text("device", |row| row.group.device.clone()));
@@ -210,6 +215,10 @@ pub fn total(row: &Row) -> Option<String> {
         false => "",
     };
     Some(format!("{mark}{}", duration(row.total_ns?)))
+}
+
+fn count(row: &Row) -> Option<String> {
+    Some(format!("{}{}", if row.count_is_estimate.is_some() { "~" } else { "" }, number(row.count)))
 }
 
 pub fn median(row: &Row) -> Option<String> {

@@ -149,6 +149,9 @@ entry_points!(Calls, SHARED_ENTRY_POINTS {
     stream_create = "cuStreamCreate" | "hipStreamCreateWithFlags" (stream: &mut Stream, flags: u32);
     capture_status = "cuStreamIsCapturing" | "hipStreamIsCapturing"
         (stream: Stream, status: &mut c_int);
+    capture_info = "cuStreamGetCaptureInfo_v2" | "hipStreamGetCaptureInfo_v2"
+        (stream: Stream, status: &mut c_int, id: &mut u64, graph: &mut Graph,
+            ends: &mut *const Node, count: &mut usize);
     exchange_capture_mode = "cuThreadExchangeStreamCaptureMode"
         | "hipThreadExchangeStreamCaptureMode" (mode: &mut c_int);
     stream_wait_event = "cuStreamWaitEvent" | "hipStreamWaitEvent"

@@ -151,6 +151,17 @@ impl Driver {
         self.calls.capture_status(stream, &mut status).is_err() || status != 0
     }
 
+    /// The node of the command that a capturing stream has just been given.
+    pub fn last_captured(&self, stream: Stream) -> Option<Node> {
+        let (mut ends, mut count) = (std::ptr::null(), 0);
+        let (mut status, mut id, mut graph) = Default::default();
+        self.calls
+            .capture_info(stream, &mut status, &mut id, &mut graph, &mut ends, &mut count)
+            .ok()?;
+        // SAFETY: the driver keeps the list until the next call on the stream.
+        (count == 1).then(|| unsafe { ends.as_ref() })?.copied()
+    }
+
     /// Of the current context.
     pub fn device(&self) -> Result<DeviceInfo, Error> {
         Ok(self.dialect.describe_device(&self.calls, self.device_ordinal()?))

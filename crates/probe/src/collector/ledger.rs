@@ -65,6 +65,7 @@ impl Ledger {
             .into_iter()
             .for_each(|(name, at)| self.books.unwritten.add_occasion(name, at));
         inbox.host_time.into_values().for_each(|time| self.books.unwritten.add_host_time(time));
+        inbox.waits.into_iter().for_each(|wait| self.books.unwritten.add_wait(wait));
         self.books.unwritten.add_remarks(inbox.losses, inbox.notices);
         self.books.segment.update_counters(inbox.counters);
         inbox.renamed.values().for_each(|program| self.books.segment.redefine(program));
@@ -161,6 +162,7 @@ impl Ledger {
         unwritten.add_notice(Topic::SkippedFrames, skipped as u64);
         self.write_frames(&unwritten.frame_ends);
         self.write_host_time(unwritten.host_time.into_values().collect());
+        unwritten.waits.into_iter().for_each(|wait| self.books.segment.wait(wait));
         for (cause, &count) in &unwritten.losses {
             self.books.segment.push(Record::Loss(Loss { cause: cause.clone(), count }));
         }

@@ -13,6 +13,7 @@ mod rows;
 mod samples;
 mod segment;
 mod spikes;
+mod stacks;
 mod stream;
 mod timings;
 mod walk;

@@ -5,6 +5,7 @@ use std::mem;
 use gputime_trace::{KeyId, Nanos, Record, Sample, Timings};
 
 use super::segment::Segment;
+use crate::stacks::Taken;
 
 /// Keeps one record well inside a chunk.
 const MAX_SAMPLES_PER_RECORD: usize = 1 << 16;
@@ -20,6 +21,7 @@ pub struct Timed {
     pub probability: f32,
     /// As in [`Record::Runs`]. All of a record's have it, or none.
     pub run: Option<u32>,
+    pub stack: Option<Taken>,
 }
 
 /// Nothing can outlast the time from its submit until it was seen done. The slack is for drivers
@@ -31,6 +33,7 @@ pub fn longest_possible_ns(submitted: Nanos, seen: Nanos) -> f64 {
 /// Writes as many records as `all` needs, each like `heading` but for its samples.
 pub fn write<T>(segment: &mut Segment, heading: &Timings, all: &[T], timed: impl Fn(&T) -> Timed) {
     for some in all.chunks(MAX_SAMPLES_PER_RECORD) {
+        segment.stacks_of_samples(some.iter().map(|one| timed(one).stack));
         let mut previous = 0;
         let samples = some.iter().map(&timed).map(|one| Sample {
             key: one.key,

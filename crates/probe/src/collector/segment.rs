@@ -10,6 +10,7 @@ use gputime_trace::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::marker_cost::Estimate;
+use super::stacks;
 use crate::bindings::KeptSet;
 use crate::catalog::{self, PassSite};
 use crate::inbox::CountersBySite;
@@ -48,6 +49,7 @@ struct Definitions {
     /// The revision of each.
     binding_sets: FxHashMap<BindingSetId, u32>,
     bound_keys: FxHashMap<(KeyId, Option<BindingSetId>), KeyId>,
+    stacks: stacks::Defined,
 }
 
 /// Encoded records, ready to be written.
@@ -124,6 +126,10 @@ impl Segment {
         let bytes = bytes.unwrap_or_default();
         self.bytes += bytes.len();
         Batch { bytes, records, has_work: mem::take(&mut self.has_work) }
+    }
+
+    pub fn defined_stacks(&mut self) -> &mut stacks::Defined {
+        &mut self.defined.stacks
     }
 
     pub fn queue(&mut self, queue: &submission::Queue) -> QueueId {

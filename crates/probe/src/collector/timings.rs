@@ -13,6 +13,7 @@ use super::spikes;
 use super::walk::{self, Marks, OpenLabels, Role};
 use crate::inbox::Inbox;
 use crate::sampler::{Draw, Mean, Rate, Sampler};
+use crate::stacks::Taken;
 use crate::submission::{Bracket, Queue, Style, Submission};
 use crate::work::{Follows, Opening};
 
@@ -58,6 +59,7 @@ pub struct Measured {
     /// How many executions it covers, unless that is exactly one.
     pub run: Option<u32>,
     draw: Draw,
+    stack: Option<Taken>,
     pub with_submission: bool,
     pub borrowed_marker: bool,
     /// The GPU reached its start before it had been given its end.
@@ -100,6 +102,7 @@ impl Finished<'_> {
             draw: Some(Draw::alone(probability)),
             calibrations,
             follows: Follows::UntimedWork,
+            stack: None,
         };
         let whole = Marks { opening, start: first, end: walked.readings };
         timed.insert(0, (walked.key, &self.submission.class.span, None, whole, None));
@@ -136,6 +139,7 @@ impl Finished<'_> {
                 role,
                 run,
                 draw,
+                stack: opening.stack,
                 with_submission,
                 borrowed_marker: opening.follows == Follows::SharedMarker,
                 start_ns,
@@ -219,6 +223,7 @@ impl Finished<'_> {
                 duration_ns: one.duration_ns,
                 probability: one.draw.probability,
                 run: one.run,
+                stack: one.stack,
             });
         }
     }

@@ -32,6 +32,7 @@ use crate::options;
 use crate::rows::{Grain, RowLog, Rules};
 use crate::sampler::{Dice, Draw};
 use crate::session::Session;
+use crate::stacks::Taken;
 use crate::submission::{Device, Queue, Style};
 use crate::work::{Follows, Opening};
 
@@ -71,6 +72,7 @@ pub enum Begun {
 pub struct Sample {
     site: &'static Site,
     draw: Draw,
+    stack: Option<Taken>,
     /// From before its first markers until after them.
     opening: Range<Nanos>,
     /// One that makes an empty pair with the next, and the one before the command.
@@ -272,13 +274,21 @@ impl Context {
         };
         drop(batch);
         session.sampler.took(rate);
+        let stack = session.stack_of_sample(rate);
         let began = session.now();
         let (markers, cost) = self.timer.charged(|timer| {
             let spare = timer.calibrates_next().then(|| timer.open()).flatten();
             let shared = shared.filter(|_| spare.is_none() && is_draw(site));
             [spare, shared.or_else(|| timer.open())]
         });
-        Some(Begun::Timed(Sample { site, draw, opening: began..session.now(), markers, cost }))
+        Some(Begun::Timed(Sample {
+            site,
+            draw,
+            stack,
+            opening: began..session.now(),
+            markers,
+            cost,
+        }))
     }
 
     /// If the command gets counters it is counted here, and neither it nor its batch is timed.
@@ -332,7 +342,14 @@ impl Context {
 
     fn finish_timed(
         &mut self,
-        Sample { site, draw, opening: Range { start: began, .. }, markers: [spare, first], cost }: Sample,
+        Sample {
+            site,
+            draw,
+            stack,
+            opening: Range { start: began, .. },
+            markers: [spare, first],
+            cost,
+        }: Sample,
     ) {
         let (may_mark, is_bracketed) =
             (self.legacy.allows_markers(), self.open == Some(Bracketed(true)));
@@ -356,6 +373,7 @@ impl Context {
             draw: Some(draw),
             calibrations: spare.is_some().into(),
             follows: Follows::UntimedWork,
+            stack,
         };
         let pair = batch.count_timed(site, opening, began, spare.into_iter().chain([first, last]));
         batch.end_command(Some(pair));

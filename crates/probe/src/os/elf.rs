@@ -72,7 +72,13 @@ pub fn with_holder<R>(address: usize, visit: impl Fn(&Object) -> R) -> Option<R>
     result
 }
 
-impl Object<'_> {
+impl<'a> Object<'a> {
+    /// # Safety
+    /// It must describe an object that stays loaded, as the loader would.
+    pub unsafe fn described(info: &'a libc::dl_phdr_info) -> Self {
+        Self(info)
+    }
+
     /// How many objects the process has ever loaded.
     pub fn loads(&self) -> u64 {
         self.0.dlpi_adds
@@ -97,11 +103,11 @@ impl Object<'_> {
         segments.reduce(|first, later| first.start..later.end).unwrap_or_default()
     }
 
-    fn base(&self) -> usize {
+    pub fn base(&self) -> usize {
         self.0.dlpi_addr as usize
     }
 
-    fn segments(&self, kind: u32) -> impl Iterator<Item = (Range<usize>, u32)> {
+    pub(super) fn segments(&self, kind: u32) -> impl Iterator<Item = (Range<usize>, u32)> {
         // SAFETY: the loader gives the headers' place and number.
         let headers = unsafe { slice::from_raw_parts(self.0.dlpi_phdr, self.0.dlpi_phnum.into()) };
         headers.iter().filter(move |header| header.p_type == kind).map(|header| {

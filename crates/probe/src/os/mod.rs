@@ -4,6 +4,8 @@ pub mod elf;
 mod fork_local;
 pub mod hook;
 pub mod interpose;
+pub mod loaded;
+pub mod memory;
 mod thread_offset;
 
 use std::ffi::{CStr, c_void};
@@ -55,6 +57,14 @@ fn clock_ns(clock: libc::clockid_t) -> u64 {
 pub fn thread_handle() -> usize {
     // SAFETY: it has no preconditions.
     unsafe { libc::pthread_self() as usize }
+}
+
+pub fn keeping_errno<R>(work: impl FnOnce() -> R) -> R {
+    // SAFETY: it has no preconditions, and gives a place that lasts as long as the thread.
+    let errno = unsafe { &*libc::__errno_location().cast::<std::cell::Cell<libc::c_int>>() };
+    let (before, result) = (errno.get(), work());
+    errno.set(before);
+    result
 }
 
 fn text_before_nul(bytes: &[u8]) -> String {

@@ -169,11 +169,14 @@ impl Sampler {
         Some(draw.probability)
     }
 
+    /// Whether no budget bounds the samples that are drawn against it.
+    pub fn is_fixed(&self, rate: &Rate) -> bool {
+        self.exhaustive || self.fixed_rates.as_ptr_range().contains(&std::ptr::from_ref(rate))
+    }
+
     /// Notes that a roll of [`Dice`] succeeded.
     pub fn took(&self, rate: &Rate) {
-        let is_fixed =
-            self.exhaustive || self.fixed_rates.as_ptr_range().contains(&std::ptr::from_ref(rate));
-        if !is_fixed && !self.draw_on_start_allowance(rate) {
+        if !self.is_fixed(rate) && !self.draw_on_start_allowance(rate) {
             rate.use_quota();
         }
     }

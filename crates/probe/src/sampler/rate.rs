@@ -74,6 +74,7 @@ pub struct History {
     /// What one sample costs on the GPU, and on the program's threads.
     pub cost_ns: Mean,
     pub host_cost_ns: Mean,
+    pub stack_cost_ns: Mean,
     /// How often no barrier parts a command from its neighbours.
     pub unfenced: Mean,
     /// How much of an unfenced command's duration is hidden behind its neighbours.
@@ -112,7 +113,8 @@ impl Rate {
     pub(super) fn cost_ns(&self) -> f64 {
         let parts = [self.history.cost_ns.get(), self.history.host_cost_ns.get()];
         let known = parts.into_iter().flatten().reduce(|gpu, host| gpu + host);
-        f64::from(known.unwrap_or(PRIOR_COST_NS).max(1.0))
+        let with_stack = |ns| ns + self.history.stack_cost_ns.get().unwrap_or(0.0);
+        f64::from(known.map_or(PRIOR_COST_NS, with_stack).max(1.0))
     }
 
     /// Sets the probability, which holds for `quota` samples and a few more.

@@ -96,6 +96,8 @@ impl Call<'_> {
                 if !may_be_capturing() && !session.is_exiting() {
                     recorder.open_counters(local);
                 }
+            } else if status == 0 && may_be_capturing() {
+                session.guard(|| runtime.captured.note(runtime, recorder, stream, command));
             }
             status
         })
@@ -226,12 +228,12 @@ fn finish(
         }
         _ => {}
     }
-    match sample {
-        Some(sample) => recorder.log_marker(Marker::Pair(sample.into())),
-        None => tracing::end_call(runtime, recorder),
-    }
     if may_block {
         recorder.note_host_time(HostCall::Copy, time);
+    }
+    match sample {
+        Some(sample) => recorder.log_marker(Marker::Pair(sample.into()), &site.site.rate),
+        None => tracing::end_call(runtime, recorder),
     }
     if site.operation.ends_frame {
         runtime.session.end_frame();

@@ -17,6 +17,9 @@ use super::ranges::Label;
 use super::sites::StreamSite;
 use crate::bindings::KeptSet;
 use crate::frames::Moment;
+use crate::sampler::Rate;
+use crate::session::Session;
+use crate::stacks::Taken;
 
 /// A ring that fills is followed by a larger one.
 const FIRST_RING: usize = 256;
@@ -27,7 +30,7 @@ const MAX_ENTRIES: usize = 1 << 23;
 static ENTRIES: AtomicUsize = AtomicUsize::new(0);
 
 /// The most that one call writes, and the entry that leads to the next ring.
-const ROOM_FOR_A_CALL: usize = 16;
+const ROOM_FOR_A_CALL: usize = 20;
 
 #[derive(Clone, Copy)]
 pub enum AnyStream {
@@ -47,6 +50,8 @@ pub enum Entry {
     Invocations(u64),
     Command(&'static StreamSite),
     Graph(Arc<Plan>),
+    /// Of the call that the next `Timed`, `Traced` or `Repeated` is for.
+    Stack(Taken),
     /// These two are of the command or graph before: its markers, or CUPTI's number for the call.
     Timed(Marker),
     Traced(u32),
@@ -127,6 +132,11 @@ impl Writer {
     pub fn push(&mut self, entry: Entry) {
         self.room -= 1;
         let _ = self.ring.push(entry);
+    }
+
+    /// Of a timed call that has returned, with its markers closed and its gate open.
+    pub fn push_stack(&mut self, session: &Session, rate: &Rate) {
+        session.stack_of_sample(rate).into_iter().for_each(|stack| self.push(Entry::Stack(stack)));
     }
 }
 

@@ -172,8 +172,9 @@ impl Recorder {
         }
     }
 
-    /// Of the command or graph that was just logged.
-    pub fn log_marker(&mut self, marker: Marker) {
+    /// Of the command or graph that was just logged, which has `own` as its rate as a sample.
+    pub fn log_marker(&mut self, marker: Marker, own: &'static Rate) {
+        self.log.push_stack(self.session, self.rate(own));
         self.unread.add(&marker);
         self.log.push(Entry::Timed(marker));
     }
@@ -238,6 +239,7 @@ impl Recorder {
         let end = self.session.now();
         self.log.push(Entry::Time(end));
         self.log.push(Entry::Host(call, end.since(start)));
+        self.session.sample_wait(call, start..end, self.moment);
     }
 }
 

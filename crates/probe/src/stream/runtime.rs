@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 
 use super::context::Context;
 use super::counters::Counting;
-use super::graphs::Graphs;
+use super::graphs::{Captured, Graphs};
 use super::recorder::{self, Handles};
 use super::sites::Sites;
 use super::watchdog::Watchdog;
@@ -35,6 +35,7 @@ pub struct Runtime {
     pub driver: Driver,
     pub sites: Sites,
     pub graphs: Graphs,
+    pub captured: Captured,
     /// The primary context of each device, in CUDA.
     primaries: Mutex<FxHashMap<i32, Handle>>,
     /// Every launch waits for its kernel, so none can be gated.
@@ -118,6 +119,7 @@ impl Runtime {
             driver,
             sites: Sites::new(session, api),
             graphs: Graphs::default(),
+            captured: Captured::default(),
             primaries: Mutex::default(),
             launches_block: blocking.iter().any(is_set),
             tracing: Once::new(),

@@ -142,6 +142,7 @@ pub fn repeat(call: Call, mut hit: Hit) -> Status {
     // CUPTI's numbers start at 1.
     let correlation = Tracer::take_correlation().unwrap_or(0);
     if status == 0 && log.reserve() {
+        log.push_stack(session, session.sampler.fixed_rate(true));
         log.push(Entry::Repeated { counter: hit.index as u16, correlation, time });
     } else if status == 0 {
         session.lose(LossCause::Backlog, 1);
@@ -155,6 +156,7 @@ pub fn end_call(runtime: &Runtime, recorder: &mut Recorder) {
     if traces(runtime)
         && let Some(correlation) = Tracer::take_correlation()
     {
+        recorder.log.push_stack(runtime.session, runtime.session.sampler.fixed_rate(true));
         recorder.log.push(Entry::Traced(correlation));
     }
 }

@@ -106,6 +106,7 @@ impl Count {
 
 impl<C: Action> Handler<C> for Count {
     const ENDS_TIMED: bool = true;
+    const MAY_BE_TIMED: bool = true;
     #[inline(always)]
     unsafe fn try_quickly(recorder: &mut Recorder, command: &C) -> bool {
         // SAFETY: the caller's contract is the same.
@@ -162,6 +163,7 @@ pub unsafe fn identify<C: Action>(recorder: &mut Recorder, command: &C) -> (&'st
 
 impl<C: Action> Handler<C> for Follow {
     const ENDS_TIMED: bool = true;
+    const MAY_BE_TIMED: bool = true;
 
     unsafe fn handle(recorder: &mut Recorder, command: C, next: RawFn) {
         // SAFETY: the caller's contract is the same.

@@ -64,11 +64,12 @@ pub struct Habit {
 }
 
 impl Habit {
+    fn has_own_streak(&self) -> bool {
+        self.single_uses >= Some(HANDLE_STREAK)
+    }
+
     fn suggests_single_use(&self) -> bool {
-        match self.single_uses {
-            Some(streak) if streak >= HANDLE_STREAK => true,
-            _ => self.pool.single_uses.load(Relaxed) >= POOL_STREAK,
-        }
+        self.has_own_streak() || self.pool.single_uses.load(Relaxed) >= POOL_STREAK
     }
 }
 
@@ -126,6 +127,14 @@ unsafe fn begin(recorder: &mut Recorder, info: &vk::CommandBufferBeginInfo) {
     }
     // SAFETY: the struct is valid, and its inheritance pointer now is too.
     unsafe { recorder.begin(&info, policy, logged) };
+    // A pool's habit says too little: programs fill one with uploads, and then with lasting work.
+    let may_repeat = !one_time && !recorder.habit.as_ref().is_some_and(Habit::has_own_streak);
+    if logged
+        && session.stacks.is_some()
+        && (may_repeat || policy == Policy::CLEAN && phase.records())
+    {
+        recorder.log.keep_origins();
+    }
 }
 
 device_hooks! {

@@ -169,7 +169,8 @@ impl Recorder {
         };
         let opening = draw.and_then(|draw| {
             let calibrations = u8::from(self.family.calibrates_next(Placement::OutsidePass));
-            self.open(Opening { draw, calibrations, follows: Follows::UntimedWork })
+            let stack = self.stack_of_sample(&site.rate);
+            self.open(Opening { draw, calibrations, follows: Follows::UntimedWork, stack })
         });
         self.pass.opened = Some(opening.is_some());
         self.tally.begin_pass(site, opening, self.has_opaque_passes());

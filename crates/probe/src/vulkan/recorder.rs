@@ -23,7 +23,8 @@ use super::whole::Rows;
 use crate::catalog::Site;
 use crate::handle_map::HandleMap;
 use crate::rows::Rules;
-use crate::sampler::{Dice, Draw};
+use crate::sampler::{Dice, Draw, Rate};
+use crate::stacks::Taken;
 use crate::tally::{Shape, Tally};
 use crate::work::{Follows, Opening, Work};
 
@@ -102,6 +103,8 @@ pub struct Recorder {
     pub incomplete: bool,
     /// Twins of secondaries that this recording executes.
     pub twins: Vec<Arc<Recording>>,
+    /// In a twin: where the program recorded the command that is being replayed.
+    pub replayed_origin: Option<Taken>,
     /// `None` for a twin.
     pub habit: Option<Habit>,
     pub first_frame: u64,
@@ -140,6 +143,7 @@ impl Recorder {
             sampled_inside: 0,
             incomplete: false,
             twins: Vec::new(),
+            replayed_origin: None,
             habit: None,
             first_frame: 0,
             finished: None,
@@ -271,7 +275,21 @@ impl Recorder {
             unsafe { self.device.gpu.isolate(self.handle) };
             self.charge_since(start);
         }
-        self.open(Opening { draw: Some(draw), calibrations, follows })
+        let stack = self.stack_of_sample(&site.rate);
+        self.open(Opening { draw: Some(draw), calibrations, follows, stack })
+    }
+
+    /// For a command or a pass that gets markers, and has `own` as its rate as a sample.
+    pub fn stack_of_sample(&self, own: &Rate) -> Option<Taken> {
+        let session = self.device.session;
+        match (self.is_twin(), self.policy.whole) {
+            (true, _) => self.replayed_origin,
+            (false, false) => session.stack_of_sample(own),
+            (false, true) => {
+                let taken = session.stack_of_sample(session.sampler.fixed_rate(true))?;
+                Some(Taken { is_lasting: self.log.is_open(), ..taken })
+            }
+        }
     }
 
     #[cold]

@@ -142,7 +142,8 @@ impl Recorder {
             Opening::certain(if is_shared { Follows::SharedMarker } else { Follows::UntimedWork });
         let open = match grain {
             Grain::Run => self.open_command(site, Draw::alone(1.0), is_shared).map(|opening| {
-                self.tally.open_run(site, opening);
+                // The commands of a run may come from any lines.
+                self.tally.open_run(site, Opening { stack: None, ..opening });
                 Open::Run(site)
             }),
             Grain::Pass if !event.in_pass => self.open(opening).map(|opening| {

@@ -3,6 +3,7 @@
 
 mod constants;
 mod layouts;
+mod python;
 mod signatures;
 
 use std::fs;
@@ -48,6 +49,10 @@ const GL: &str = "
 #include <GLES/glext.h>
 ";
 
+fn assertions(claims: &[String]) -> String {
+    claims.iter().map(|claim| format!("_Static_assert({claim}, {claim:?});\n")).collect()
+}
+
 /// Compiles these headers with claims about them, and gives the prototypes that they declare.
 #[track_caller]
 fn check(headers: &str, claims: &[String]) -> Option<String> {
@@ -57,8 +62,7 @@ fn check(headers: &str, claims: &[String]) -> Option<String> {
     let prototypes = folder.path().join("prototypes");
     let [cuda, hip] = [locate::cuda_toolkit()?.join("include"), locate::hip_headers()?];
     let [cuda, hip, list] = [&cuda, &hip, &prototypes].map(|path| path.to_str().unwrap());
-    let claims = claims.iter().map(|claim| format!("_Static_assert({claim}, {claim:?});\n"));
-    let source = format!("#include <stddef.h>\n{headers}{}", claims.collect::<String>());
+    let source = format!("#include <stddef.h>\n{headers}{}", assertions(claims));
     let options =
         ["-c", "-w", "-I", folder.path().to_str()?, "-I", cuda, "-I", hip, "-aux-info", list];
     cc(&source, folder.path().join("claims.o"), &options)?;

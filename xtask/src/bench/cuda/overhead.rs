@@ -62,7 +62,10 @@ fn variants(options: &Options, workload: Workload) -> Vec<Variant> {
 fn spawn<'a>(bench: &'a Bench, workload: Workload) -> Vec<Session<'a>> {
     let options = bench.options;
     let replicas = variants(options, workload).into_iter().flat_map(|variant| {
-        let close = matches!(variant, Variant::Bare | Variant::Sample | Variant::Waiting);
+        let close = matches!(
+            variant,
+            Variant::Bare | Variant::Sample | Variant::NoStacks | Variant::Waiting
+        );
         vec![variant; if close { options.replicas } else { options.other_replicas } as usize]
     });
     let spawn = |variant| (variant, Session::spawn(bench, "overhead", workload, variant));

@@ -8,6 +8,8 @@ pub enum Variant {
     Bare,
     /// gputime's default mode
     Sample,
+    /// The same, without call stacks
+    NoStacks,
     /// gputime, timing every command
     Command,
     /// gputime, outside the frames that it is to time
@@ -18,6 +20,8 @@ pub enum Variant {
     Proton,
     /// torch.profiler, with GPU activity only
     TorchProfiler,
+    /// torch.profiler, with Python's stacks
+    TorchStacks,
     /// CUPTI's records of kernels and nothing else, which is the reference
     Cupti,
     /// The default mode and the reference in one process
@@ -35,6 +39,7 @@ impl Variant {
     pub fn mode(self) -> Option<&'static str> {
         match self {
             Self::Sample | Self::SampleCupti | Self::SampleTorch => Some("sample"),
+            Self::NoStacks => Some("sample --no-stacks"),
             Self::Command | Self::CommandTorch => Some("command"),
             Self::Waiting => Some(crate::bench::recording::WAITING),
             _ => None,
@@ -45,6 +50,7 @@ impl Variant {
     pub fn inner_peer(self) -> Option<&'static str> {
         match self {
             Self::TorchProfiler | Self::SampleTorch | Self::CommandTorch => Some("torch-profiler"),
+            Self::TorchStacks => Some("torch-stacks"),
             Self::Proton => Some("proton"),
             _ => None,
         }

@@ -88,7 +88,8 @@ impl Events {
         let place = given.place(segment);
         // No reading can be less than the marker's part in it.
         segment.marker_cost(place.queue, false, Estimate::about(marker_ns.min(duration.0 as f32)));
-        let timed = vec![(segment.command_key(site.site, place), 0.0, duration.0 as f64)];
+        let timed =
+            vec![(segment.command_key(site.site, place), 0.0, duration.0 as f64, given.stack)];
         samples::write(segment, given, (origin, true), [1.0, event.probability], timed);
         segment.push(Record::Enqueued(Enqueued {
             waits: waits.map(Into::into),

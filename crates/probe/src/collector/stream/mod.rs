@@ -18,7 +18,7 @@ use super::segment::{Place, Segment};
 use crate::bindings::BoundCommands;
 use crate::frames::{Moment, Phase};
 use crate::session::Session;
-
+use crate::stacks::Taken;
 use crate::stream::graphs::Plan;
 use crate::stream::log::{AnyStream, Entry, Reader};
 use crate::stream::marker::{self, LEFT_TO_THREAD, Marker};
@@ -63,6 +63,8 @@ struct Given {
     phase: Phase,
     /// Its place among its stream's rows, if it has any.
     ticket: Option<u64>,
+    /// Only of a call that is timed.
+    stack: Option<Taken>,
 }
 
 impl Given {
@@ -102,6 +104,7 @@ struct Cursor {
     label: Option<Arc<Label>>,
     bytes: u64,
     invocations: u64,
+    stack: Option<Taken>,
     last: Option<Given>,
     /// When its last timed host call began.
     call_began: Nanos,
@@ -109,6 +112,13 @@ struct Cursor {
     /// The total of its counters when we last read them, and when it last saw its work finish.
     counted: u64,
     counted_when_finished: u64,
+}
+
+impl Cursor {
+    fn take_timed(&mut self) -> Option<Given> {
+        let stack = self.stack.take();
+        self.last.take().map(|given| Given { stack, ..given })
+    }
 }
 
 /// What one of a thread's counters counts, and how far we have followed it.
@@ -212,6 +222,7 @@ impl Streams {
             Entry::Moment(moment) => at.moment = moment,
             Entry::Stream(stream) => at.stream = Some(stream),
             Entry::Label(label) => at.label = label,
+            Entry::Stack(stack) => at.stack = Some(stack),
             Entry::Bytes(bytes) => at.bytes = bytes,
             Entry::Invocations(invocations) => at.invocations = invocations,
             Entry::Command(site) => return self.logged(session, books, at, What::Command(site)),
@@ -231,9 +242,10 @@ impl Streams {
             }
             Entry::Counted(snapshot) => return self.catch_up(session, books, at, &snapshot),
             Entry::Repeated { counter, correlation, time } => {
+                let stack = at.stack.take();
                 if let Some(Bound { like, .. }) = at.counters.get(&counter) {
                     let Moment { frame, phase } = at.moment;
-                    let mut given = Given { time, frame, phase, ..like.clone() };
+                    let mut given = Given { time, frame, phase, stack, ..like.clone() };
                     given.ticket = self.rows.add(session, books, &given, at.waits);
                     self.give(session, books, &given, false);
                     self.rows.await_time(&given);
@@ -241,13 +253,13 @@ impl Streams {
                 }
             }
             Entry::Timed(sample) => {
-                if let Some(given) = at.last.take() {
+                if let Some(given) = at.take_timed() {
                     self.rows.await_time(&given);
                     self.queue(given.stream).await_sample(given, sample);
                 }
             }
             Entry::Traced(id) => {
-                if let Some(given) = at.last.take() {
+                if let Some(given) = at.take_timed() {
                     self.rows.await_time(&given);
                     self.traced.expect(id, given);
                 }
@@ -301,6 +313,7 @@ impl Streams {
             frame,
             phase,
             ticket: None,
+            stack: None,
         };
         given.ticket = self.rows.add(session, books, &given, at.waits);
         self.give(session, books, at.last.insert(given), false);

@@ -15,6 +15,7 @@ use crate::collector::samples::{self, MAX_DOUBT, Timed};
 use crate::collector::segment::{Place, Segment};
 use crate::sampler::Rate;
 use crate::session::Session;
+use crate::stacks::Taken;
 use crate::stream::context::Context;
 use crate::stream::graphs::Plan;
 use crate::stream::sample::{self, Sample};
@@ -164,7 +165,8 @@ impl Read<'_> {
             }
         };
         if let Some(probability) = self.sample.probability {
-            let timed = keys.into_iter().flatten().map(|key| (key, 0.0, reading_ns));
+            let timed =
+                keys.into_iter().flatten().map(|key| (key, 0.0, reading_ns, self.given.stack));
             write(segment, self.given, (self.origin, true), [1.0, probability], timed.collect());
         }
     }
@@ -181,12 +183,14 @@ impl Read<'_> {
         let extras = self.sample.context.device.extras;
         let (segment, mut timed) = (&mut books.segment, Vec::new());
         let (mut marked_ns, mut longest_ns) = (0.0, 0.0f64);
-        for (site, reading) in plan.nodes.iter().zip(readings.as_ref()) {
-            let Some(site) = site else { continue };
+        for (node, reading) in plan.nodes.iter().zip(readings.as_ref()) {
+            let Some((site, origin)) = node else { continue };
             let extra_ns =
                 if site.is_inline_fill() { extras.copy_engine_ns } else { extras.graph_node_ns };
             let reading_ns = reading.duration_ns + f64::from(extras.kernel_ns - extra_ns);
-            timed.push((segment.command_key(site.site, place), reading.start_ns, reading_ns));
+            let (key, stack) =
+                (segment.command_key(site.site, place), origin.stack(self.given.stack));
+            timed.push((key, reading.start_ns, reading_ns, stack));
             rows.time(self.given, Some(site), self.span(reading.start_ns, reading_ns));
             marked_ns += self.empty_pair_ns + extra_ns;
             longest_ns = longest_ns.max(reading_ns);
@@ -207,14 +211,14 @@ impl Read<'_> {
     }
 }
 
-/// Each sample is a key, a start from `origin`, and a reading. The probabilities are of the draw
-/// that they share, and of each.
+/// Each sample is a key, a start from `origin`, a reading and a stack. The probabilities are of the
+/// draw that they share, and of each.
 pub fn write(
     segment: &mut Segment,
     given: &Given,
     (origin, approximate_origin): (Nanos, bool),
     [shared_probability, probability]: [f32; 2],
-    timed: Vec<(KeyId, f64, f64)>,
+    timed: Vec<(KeyId, f64, f64, Option<Taken>)>,
 ) {
     if !given.phase.records() {
         return;
@@ -222,11 +226,12 @@ pub fn write(
     let (submitted, frame, samples) = (given.time, given.frame, Vec::new());
     let heading =
         Timings { submitted, frame, shared_probability, origin, approximate_origin, samples };
-    samples::write(segment, &heading, &timed, |&(key, start_ns, duration_ns)| Timed {
+    samples::write(segment, &heading, &timed, |&(key, start_ns, duration_ns, stack)| Timed {
         key,
         start_ns,
         duration_ns,
         probability,
         run: None,
+        stack,
     });
 }

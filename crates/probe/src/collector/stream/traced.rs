@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use gputime_measure::cuda::cupti::record::{Activity, Work};
-use gputime_trace::{Kind, LossCause, Nanos, Subject};
+use gputime_trace::{Kind, LossCause, Nanos, SiteId, Subject};
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -39,6 +39,8 @@ const COST_NS_PER_NODE: u64 = 200;
 struct Expected {
     given: Given,
     records: u64,
+    /// Of a graph: how many records each of its sites has had.
+    seen: FxHashMap<SiteId, usize>,
     span: Option<Range<Nanos>>,
     last_answer: Option<Nanos>,
 }
@@ -56,9 +58,10 @@ pub struct Traced {
 
 impl Traced {
     pub fn expect(&mut self, correlation: u32, given: Given) {
-        self.latest = Some(Given { label: None, ..given.clone() });
+        self.latest = Some(Given { label: None, stack: None, ..given.clone() });
         if self.calls.len() < MAX_CALLS && correlation != 0 {
-            let expected = Expected { given, records: 0, span: None, last_answer: None };
+            let seen = FxHashMap::default();
+            let expected = Expected { given, records: 0, seen, span: None, last_answer: None };
             self.calls.insert(correlation, expected);
         }
     }
@@ -94,7 +97,7 @@ impl Traced {
     /// Returns whether any record came.
     pub fn write(&mut self, session: &Session, books: &mut Books, rows: &mut StreamRows) -> bool {
         let (now, mut records) = (session.now(), std::mem::take(&mut self.records));
-        records.sort_by_key(|(record, _)| record.correlation);
+        records.sort_by_key(|(record, _)| (record.correlation, record.start_ns));
         for same in records.chunk_by(|a, b| a.0.correlation == b.0.correlation) {
             if let Some(call) = self.calls.get_mut(&same[0].0.correlation) {
                 call.last_answer = Some(now);
@@ -149,20 +152,26 @@ impl Expected {
             }
             let span = self.span.get_or_insert(Nanos(record.start_ns)..Nanos(record.end_ns));
             *span = span.start.min(Nanos(record.start_ns))..span.end.max(Nanos(record.end_ns));
-            let site = match &given.what {
-                What::Command(site) => Some(*site),
-                What::Graph(plan) => node_site(plan, record.work),
+            let (site, nodes) = match &given.what {
+                What::Command(site) => (Some(*site), None),
+                What::Graph(plan) => {
+                    like_nodes(plan, record.work).map(|like| (like.site, like)).unzip()
+                }
             };
             let ran = Some(Nanos(record.start_ns)..Nanos(record.end_ns));
-            match (site, &given.what) {
+            match (site, nodes) {
                 (None, _) => rows.time(given, write_stray(session, books, given, record), ran),
-                (Some(site), What::Graph(_)) => {
+                (Some(site), Some(nodes)) => {
+                    // Like nodes are taken to run in the order in which they were added.
+                    let seen = self.seen.entry(site.site.record.id).or_default();
+                    let origin = nodes.origins.get(std::mem::replace(seen, *seen + 1));
                     rows.time(given, Some(site), ran);
                     let key = books.segment.command_key(site.site, place);
                     timed.push((
                         key,
                         record.start_ns as f64,
                         (record.end_ns - record.start_ns) as f64,
+                        origin.and_then(|origin| origin.stack(given.stack)),
                     ));
                 }
                 _ => {}
@@ -175,13 +184,18 @@ impl Expected {
                 What::Command(site) => books.segment.command_key(site.site, place),
                 What::Graph(_) => books.segment.key(Subject::Submission, place),
             };
-            timed.push((key, span.start.0 as f64, span.end.since(span.start).0 as f64));
+            timed.push((
+                key,
+                span.start.0 as f64,
+                span.end.since(span.start).0 as f64,
+                given.stack,
+            ));
             session.sampler.charge_host(Nanos(COST_NS_PER_CALL));
             rows.time(given, None, Some(span.clone()));
             rows.settle(given);
         }
         // Starts are then small differences from the time of the call.
-        timed.iter_mut().for_each(|(_, start_ns, _)| *start_ns -= given.time.0 as f64);
+        timed.iter_mut().for_each(|(_, start_ns, ..)| *start_ns -= given.time.0 as f64);
         samples::write(&mut books.segment, given, (given.time, false), [1.0; 2], timed);
     }
 }
@@ -196,8 +210,8 @@ fn describe(work: Work<'_>) -> (Kind, &[u8], Size) {
     }
 }
 
-/// The site of the graph's node that a record is most like.
-fn node_site(plan: &Plan, work: Work) -> Option<&'static StreamSite> {
+/// The graph's nodes that a record is most like.
+fn like_nodes<'a>(plan: &'a Plan, work: Work) -> Option<&'a Tally> {
     let (kind, name, size) = describe(work);
     // The driver makes kernels of some copies and fills in a graph.
     let disguised = [("memcpy", Kind::Copy), ("memset", Kind::Clear)].into_iter();
@@ -214,8 +228,8 @@ fn node_site(plan: &Plan, work: Work) -> Option<&'static StreamSite> {
             )
         })
     };
-    let candidates = plan.tallies.iter().filter_map(|tally| Some((likeness(tally)?, tally.site)));
-    candidates.max_by_key(|(likeness, _)| *likeness).map(|(_, site)| site)
+    let candidates = plan.tallies.iter().filter_map(|tally| Some((likeness(tally)?, tally)));
+    candidates.max_by_key(|(likeness, _)| *likeness).map(|(_, tally)| tally)
 }
 
 /// Counts and times work that no hook counted, such as the body of a conditional node.
@@ -240,6 +254,7 @@ fn write_stray(
         books.segment.command_key(site.site, place),
         0.0,
         (record.end_ns - record.start_ns) as f64,
+        beside.stack,
     );
     samples::write(
         &mut books.segment,

@@ -76,10 +76,10 @@ impl Call<'_> {
                 (state.launches, state.last_lane) = (state.launches + 1, Some(lane));
                 recorder.log.push(Entry::Time(time));
                 ranges.log_if_changed(&mut recorder.log);
-                let ends_frame = plan.ends_frame;
+                let (ends_frame, class) = (plan.ends_frame, plan.class);
                 recorder.log.push(Entry::Graph(plan));
                 match sample {
-                    Some(sample) => recorder.log_marker(Marker::Pair(sample.into())),
+                    Some(sample) => recorder.log_marker(Marker::Pair(sample.into()), &class.span),
                     None => tracing::end_call(runtime, recorder),
                 }
                 if ends_frame {

@@ -1,5 +1,6 @@
 //! Graphs: what each instantiated one holds, and its twin.
 
+mod captured;
 mod lag;
 mod lane;
 mod launch;
@@ -23,6 +24,7 @@ use super::context::Context;
 use super::recorder::Recorder;
 use super::runtime::Runtime;
 use crate::session::Session;
+pub use captured::Captured;
 pub use lane::Lane;
 pub use plan::{Plan, Tally};
 use state::State;

@@ -9,6 +9,7 @@ use gputime_trace::Nanos;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::captured::Origin;
 use super::lag::Lag;
 use super::lane::Lane;
 use super::plan::Plan;
@@ -26,6 +27,7 @@ pub struct Held {
     node: usize,
     site: &'static StreamSite,
     bytes: u64,
+    origin: Origin,
 }
 
 pub struct State {
@@ -90,12 +92,15 @@ impl State {
 
     fn hold(&self, recorder: &mut Recorder, node: usize, command: &Command) -> Held {
         let site = recorder.site(&self.context, Key::of(command, &self.context));
-        Held { node, site, bytes: command.bytes() }
+        Held { node, site, bytes: command.bytes(), origin: Origin::Launch }
     }
 
     fn set_contents(&mut self, recorder: &mut Recorder, graph: Graph, contents: &Contents) {
         let held = contents.commands.iter().map(|(node, one)| self.hold(recorder, *node, one));
         self.commands = held.collect();
+        for (held, &node) in self.commands.iter_mut().zip(&contents.command_nodes) {
+            held.origin = self.context.runtime.captured.origin(node, held.site);
+        }
         self.obstacle = contents.obstacle.or(Blueprint::obstacle_in(self.flags));
         self.has_other_children = contents.has_other_children;
         (self.plan, self.launches, self.lag) = (None, 0, Lag::default());
@@ -234,8 +239,10 @@ impl State {
             return plan.clone();
         }
         let enabled = |held: &Held| self.disabled.binary_search(&held.node).is_err();
-        let nodes =
-            self.commands.iter().map(|held| enabled(held).then_some((held.site, held.bytes)));
+        let nodes = self
+            .commands
+            .iter()
+            .map(|held| enabled(held).then_some((held.site, held.bytes, held.origin)));
         let catalog = &self.context.runtime.session.catalog;
         let plan = Arc::new(Plan::new(catalog, nodes, self.obstacle.filter(|_| !traced)));
         self.plan.insert((plan, traced)).0.clone()

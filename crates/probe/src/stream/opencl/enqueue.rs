@@ -230,12 +230,14 @@ impl Enqueue<'_> {
             // SAFETY: the driver has just written the event there.
             let event =
                 probability.and_then(|p| self.hold(runtime, queue, command, unsafe { *place }, p));
-            event.into_iter().for_each(|event| recorder.log_marker(Marker::Event(event.into())));
             if blocks {
                 recorder.note_host_time(HostCall::Copy, time);
                 after_blocking(recorder, queue)
                     .into_iter()
                     .for_each(|entry| recorder.log.push(entry));
+            }
+            if let Some(event) = event {
+                recorder.log_marker(Marker::Event(event.into()), &site.site.rate);
             }
             if site.operation.ends_frame {
                 session.end_frame();

@@ -1,13 +1,15 @@
 //! The commands of a reusable command buffer, kept so that twins can be recorded from them.
 
 use std::mem::{self, MaybeUninit};
-use std::ptr;
 
 use bumpalo::Bump;
 use vulkanalia::vk::{self, Handle};
 
 use super::copier::{Copier, Deep};
+use super::origins::Origins;
 use super::{Command, Handler};
+use crate::session::Session;
+use crate::stacks::LOST;
 use crate::vulkan::device::Device;
 use crate::vulkan::pinned::Pins;
 use crate::vulkan::recorder::Recorder;
@@ -38,6 +40,10 @@ pub struct Log {
     open: bool,
     /// For each command, its [`Replay`] and then its arguments.
     words: Vec<Word>,
+    /// The quick path may fill this many. There is room for them.
+    quick_words: usize,
+    /// Absent if the buffer is expected to be used once.
+    origins: Option<Box<Origins>>,
     arena: Bump,
     pins: Pins,
     begin: vk::CommandBufferBeginInfo,
@@ -66,12 +72,12 @@ impl Log {
         self.words.clear();
         self.arena.reset();
         self.pins.clear();
-        (self.open, self.obstacle) = (false, None);
+        (self.open, self.obstacle, self.origins, self.quick_words) = Default::default();
     }
 
     /// Starts logging. `begin` must have a null inheritance pointer unless that is in use.
     pub unsafe fn open(&mut self, device: &Device, mut begin: vk::CommandBufferBeginInfo) {
-        self.open = true;
+        (self.open, self.quick_words) = (true, self.words.capacity());
         self.arena.set_allocation_limit(Some(MAX_BYTES));
         let continues = begin.flags.contains(vk::CommandBufferUsageFlags::RENDER_PASS_CONTINUE);
         // SAFETY: the caller vouches for the struct.
@@ -82,6 +88,19 @@ impl Log {
             self.deepen(device, &mut begin, ignored, "vkBeginCommandBuffer");
         }
         self.begin = begin;
+    }
+
+    /// For a log that has just been opened.
+    pub fn keep_origins(&mut self) {
+        (self.origins, self.quick_words) = (Some(Box::default()), 0);
+    }
+
+    /// Of the command that is about to be pushed.
+    #[inline]
+    pub fn note_origin(&mut self, session: &Session, may_be_timed: bool) {
+        if let Some(origins) = &mut self.origins {
+            origins.note(session, self.words.len(), may_be_timed);
+        }
     }
 
     pub fn begin_info(&self) -> vk::CommandBufferBeginInfo {
@@ -101,7 +120,7 @@ impl Log {
 
     #[inline(always)]
     pub fn can_push_plain<C: Command>(&self) -> bool {
-        C::PLAIN && self.words.capacity() - self.words.len() > words_of::<C>()
+        C::PLAIN && self.words.len() + words_of::<C>() < self.quick_words
     }
 
     /// # Safety
@@ -137,6 +156,8 @@ impl Log {
         if self.open {
             // SAFETY: there is room, and the command now points into the arena.
             unsafe { self.push_plain::<C, H, SLOT>(command) };
+            let quiet = self.origins.as_ref().map_or(usize::MAX, |origins| origins.quiet_until());
+            self.quick_words = self.words.capacity().min(quiet);
         }
     }
 
@@ -165,12 +186,30 @@ impl Log {
     /// # Safety
     /// The logged command buffer must still be valid, and the recorder's begun like it.
     pub unsafe fn replay(&self, recorder: &mut Recorder) {
-        let entries = self.words.as_ptr_range();
-        let mut entry = entries.start;
-        while !ptr::eq(entry, entries.end) {
-            // SAFETY: each entry was written by `push_plain`.
-            unsafe { entry = entry.add(1 + entry.cast::<Replay>().read()(recorder, entry.add(1))) };
+        let (mut place, taken) =
+            (0, self.origins.as_ref().map_or(&[][..], |origins| &origins.taken));
+        let otherwise = recorder
+            .device
+            .session
+            .stacks
+            .as_ref()
+            .and(Some(LOST))
+            .filter(|_| self.origins.is_none());
+        let mut replay_until = |end: usize, origin| {
+            recorder.replayed_origin = origin;
+            while place < end {
+                // SAFETY: each entry was written by `push_plain`.
+                unsafe {
+                    let entry = self.words.as_ptr().add(place);
+                    place += 1 + entry.cast::<Replay>().read()(recorder, entry.add(1));
+                }
+            }
+        };
+        for &(at, origin) in taken {
+            replay_until(at, None);
+            replay_until(at + 1, Some(origin));
         }
+        replay_until(self.words.len(), otherwise);
     }
 }
 

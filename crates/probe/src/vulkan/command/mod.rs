@@ -5,6 +5,7 @@
 
 mod copier;
 mod log;
+mod origins;
 mod special;
 
 use std::ffi::c_void;
@@ -34,6 +35,7 @@ pub trait Command: Deep + 'static {
 pub trait Handler<C: Command> {
     /// The handler itself deals with a timed command that came just before.
     const ENDS_TIMED: bool = false;
+    const MAY_BE_TIMED: bool = false;
     /// Does all that the probe has to do, if that takes no call and no marker. If it returns
     /// false it must have changed nothing. It keeps the usual case free of a stack frame.
     ///
@@ -144,10 +146,18 @@ pub unsafe fn intercept<C: Command, H: Handler<C>, const SLOT: usize>(
         };
         let recorder = recorder.as_mut();
         if recorder.log.is_open() {
+            recorder
+                .log
+                .note_origin(recorder.device.session, H::MAY_BE_TIMED || begins_pass::<C>());
             recorder.log.push::<C, H, SLOT>(&recorder.device, command);
         }
         run::<C, H, SLOT>(recorder, command);
     }
+}
+
+#[inline(always)]
+fn begins_pass<C: Command>() -> bool {
+    C::NAME.starts_with("vkCmdBeginRender")
 }
 
 /// Records a command of the program's, or replays one into a twin.

@@ -51,6 +51,7 @@ pub struct Surround<H>(PhantomData<H>);
 
 impl<C: Action, H: Handler<C>> Handler<C> for Surround<H> {
     const ENDS_TIMED: bool = true;
+    const MAY_BE_TIMED: bool = true;
 
     unsafe fn handle(recorder: &mut Recorder, command: C, next: RawFn) {
         // SAFETY: the caller's contract is the same.
