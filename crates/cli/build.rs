@@ -1,5 +1,8 @@
 //! Builds the probe, so that the binary can embed it: `cargo install` copies only binaries.
 
+#[path = "../../xtask/link_arg.rs"]
+mod link_arg;
+
 use std::path::PathBuf;
 use std::process::Command;
 use std::{env, fs};
@@ -20,14 +23,18 @@ fn main() {
         println!("cargo::rerun-if-changed={}", workspace.join(source).display());
     }
 
-    // The outer cargo has locked its own folder. One beside it serves every profile.
+    // The outer cargo has locked its own folder. One beside it serves every profile, and a second
+    // keeps a plain build and one by `cargo xtask` from undoing each other's probe.
+    let link_arg = link_arg::apply();
+    let name = if link_arg.is_some() { "embedded-portable" } else { "embedded" };
     let profile_dir = out.ancestors().nth(3).filter(|dir| dir.join(".cargo-lock").exists());
-    let target_dir = profile_dir.map_or(out.join("probe"), |dir| dir.with_file_name("embedded"));
+    let target_dir = profile_dir.map_or(out.join("probe"), |dir| dir.with_file_name(name));
 
     let mut cargo = Command::new(variable("CARGO"));
     cargo.current_dir(&workspace);
-    cargo.args(["build", "--locked", "--package", "gputime-probe", "--profile", "probe"]);
+    cargo.args(["rustc", "--locked", "--package", "gputime-probe", "--profile", "probe"]);
     cargo.arg("--target").arg(&target).arg("--target-dir").arg(&target_dir);
+    cargo.arg("--").args(link_arg.map(|arg| format!("-Clink-arg={arg}")));
     cargo.env("CARGO_BUILD_BUILD_DIR", &target_dir);
     for name in OUTER_TOOLS {
         cargo.env(name, "");
