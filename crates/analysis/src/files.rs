@@ -59,7 +59,8 @@ pub fn analyse(traces: &[impl AsRef<Path>], query: &Query) -> Result<Report, Err
     }?;
 
     let (work, unended) = (partial.work, partial.unended);
-    let report = partial.finish(query);
+    let mut report = partial.finish(query);
+    report.notices.extend(crate::unprofiled::notice(traces));
     if work == 0 {
         let damage = report.damaged.first().map(|damage| format!("{} is damaged", damage.file));
         let loss = report.losses.first().map(|loss| loss.cause.clone());

@@ -28,6 +28,7 @@ mod settle;
 mod shaders;
 mod shares;
 mod steady;
+pub mod unprofiled;
 mod waits;
 
 pub use counters::Counters;

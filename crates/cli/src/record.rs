@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use gputime_analysis::{Error, Query, analyse};
+use gputime_analysis::{Error, Query, analyse, unprofiled};
 use gputime_trace::Api;
 
 use crate::args::{RecordArgs, Settings};
@@ -78,6 +78,7 @@ fn summarise(trace: &TraceDir, settings: &Settings, ending: &Ending) {
             print::tell("no GPU work has been recorded so far");
         }
         Err(Error::NoFiles(_) | Error::NoWork) => {
+            unprofiled::notice(&[&trace.shown]).inspect(|notice| print::tell(&notice.text));
             trace.discard();
             let _ =
                 io::stderr().write_all(why_no_work(settings, ", so no trace was kept").as_bytes());

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use gputime_analysis::is_trace_file;
+use gputime_analysis::unprofiled;
 use gputime_trace::UNFINISHED_EXTENSION;
 
 use crate::args::ProbeArgs;
@@ -96,7 +97,7 @@ impl TraceDir {
     /// Deletes the trace's files, and the folder if it was made for them.
     pub fn discard(&self) {
         for path in entries(&self.absolute).unwrap_or_default() {
-            if is_trace_file(&path) {
+            if is_trace_file(&path) || unprofiled::is_mark(&path) {
                 let _ = fs::remove_file(path);
             }
         }
@@ -137,6 +138,7 @@ fn is_ours(file: &Path) -> bool {
         file.parent().is_some_and(|folder| folder.ends_with(SHADERS)) && is_named(file, &["0x"]);
     // A flight recorder may have been killed while it copied its file.
     is_shader
+        || unprofiled::is_mark(file)
         || is_trace_file(file)
         || file.extension().is_some_and(|end| end == UNFINISHED_EXTENSION)
 }

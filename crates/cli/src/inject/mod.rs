@@ -1,8 +1,10 @@
 //! Gets the probe into a program, through its environment.
 
 mod layer;
+mod platforms;
 mod preload;
 mod renderdoc;
+mod steam;
 mod unpack;
 
 use std::env;
@@ -136,6 +138,9 @@ impl Probe {
             settings::SHADER_STATS,
             (chosen.shader_stats || folder.is_some()).then_some("1"),
         );
+        let control = chosen.control.as_ref().map(std::path::absolute).transpose()?;
+        let written = [Some(trace), folder.as_deref(), control.as_deref()];
+        steam::share(&self.dir, written.into_iter().flatten(), &mut variables);
         variables.set_or_unset(settings::DUMP_SHADERS, folder);
         variables.set_or_unset(settings::BINDINGS, chosen.bindings.then_some("1"));
         let counters = (!chosen.counters.is_empty()).then(|| chosen.counters.join(","));

@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use super::unpack::LIBRARY;
-use super::{Variables, current};
+use super::{Variables, current, platforms};
 use crate::print::{self, shell_word};
 
 const PRELOAD: &str = "LD_PRELOAD";
@@ -17,9 +17,9 @@ const ANY_LINK_ORDER: &str = "verify_asan_link_order=0";
 
 /// Preloads the probe that was unpacked in `dir`.
 pub fn activate(dir: &Path, variables: &mut Variables) {
-    let probe = dir.join(LIBRARY);
+    let for_each_platform = dir.join(platforms::FOLDER).join(LIBRARY);
     // Ours comes last, as a sanitizer or an allocator must keep its place.
-    variables.set(PRELOAD, append(users_preloads(), probe.as_os_str()));
+    variables.set(PRELOAD, append(users_preloads(), for_each_platform.as_os_str()));
 
     let options = match current(ASAN_OPTIONS) {
         Some(options) if options.as_bytes().ends_with(ANY_LINK_ORDER.as_bytes()) => options,
@@ -28,7 +28,7 @@ pub fn activate(dir: &Path, variables: &mut Variables) {
     variables.set(ASAN_OPTIONS, options);
 
     match current(NVTX_TOOL).filter(|tool| !is_probe(tool)) {
-        None => variables.set(NVTX_TOOL, probe),
+        None => variables.set(NVTX_TOOL, dir.join(LIBRARY)),
         Some(tool) => print::tell(&format!(
             "NVTX ranges go to {} and will not be labels or frames; to have them, unset \
              {NVTX_TOOL}",

@@ -52,13 +52,14 @@ impl Probe {
         let manifests = dir.join(MANIFESTS);
         create(&manifests)?;
         place(&dir, LIBRARY, PROBE)?;
+        super::platforms::lay_out(&dir)?;
         place(&manifests, MANIFEST, manifest().as_bytes())?;
         Ok(Self { dir })
     }
 }
 
 /// Readers see the whole file or none, so runs that start together are safe.
-fn place(dir: &Path, name: &str, contents: &[u8]) -> io::Result<()> {
+pub(super) fn place(dir: &Path, name: &str, contents: &[u8]) -> io::Result<()> {
     let path = dir.join(name);
     if fs::read(&path).is_ok_and(|found| found == contents) {
         return Ok(());

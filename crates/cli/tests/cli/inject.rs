@@ -44,7 +44,8 @@ fn only_the_chosen_apis_are_hooked_and_the_users_preloads_stay_first() {
     assert_eq!(vulkan["LD_PRELOAD"], "libm.so.6:libdl.so.2");
     assert!(vulkan.contains_key("GPUTIME_LAYER") && !vulkan.contains_key("NVTX_INJECTION64_PATH"));
     let probe = &cuda["NVTX_INJECTION64_PATH"];
-    assert_eq!(cuda["LD_PRELOAD"], format!("libm.so.6:libdl.so.2:{probe}"));
+    let preloads = cuda["LD_PRELOAD"].replace("$PLATFORM/", "");
+    assert_eq!(preloads, format!("libm.so.6:libdl.so.2:{probe}"));
     assert!(Path::new(probe).is_file() && !cuda.contains_key("GPUTIME_LAYER"));
 }
 
