@@ -10,6 +10,7 @@ mod drivers;
 mod env;
 mod export;
 mod follow;
+mod generate;
 mod inject;
 mod join;
 mod launch;
@@ -57,6 +58,8 @@ fn main() -> ExitCode {
         Command::Env(args) => to_stdout(|out| env::run(&args, out)),
         Command::Counters(args) => to_stdout(|out| counters::run(&args, out)),
         Command::Doctor => to_stdout(doctor::run),
+        Command::Completions { shell } => to_stdout(|out| generate::completions(shell, out)),
+        Command::ManPages { folder } => to_stdout(|_| generate::man_pages(&folder)),
     };
     result.unwrap_or_else(|error| {
         print::tell(&format!("{error:#}"));

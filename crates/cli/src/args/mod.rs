@@ -54,6 +54,11 @@ pub enum Command {
     Doctor,
     /// Print the variables that profile a program started some other way
     Env(EnvArgs),
+    /// Print a shell's script for completing gputime's commands and options
+    Completions { shell: clap_complete::Shell },
+    /// Write the manual pages into a new folder, for packaging
+    #[command(hide = true)]
+    ManPages { folder: PathBuf },
 }
 
 /// Where to record, and what.
