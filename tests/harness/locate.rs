@@ -28,6 +28,10 @@ pub enum Tools {
     Mesa,
     /// A current PoCL.
     Pocl,
+    /// The oldest glibc that the packages run on, and cargo-deny.
+    Release,
+    /// The distribution's 32-bit vkcube, loader and lavapipe.
+    I386,
 }
 
 impl Tools {
@@ -51,6 +55,8 @@ impl Tools {
             Self::Hip => "hip",
             Self::Mesa => "mesa",
             Self::Pocl => "pocl",
+            Self::Release => "release",
+            Self::I386 => "i386",
         })
     }
 
@@ -80,6 +86,11 @@ pub fn hip_runtimes() -> Option<[PathBuf; 2]> {
     let recent = existing(Tools::Hip.folder().join("lib/libamdhip64.so"))?;
     let old = format!("/usr/lib/{}-linux-gnu/libamdhip64.so", env::consts::ARCH);
     Some([existing(old.into())?, recent])
+}
+
+/// The root of a system that has nothing but the oldest glibc, once it is installed.
+pub fn old_glibc() -> PathBuf {
+    Tools::Release.folder().join(format!("{}-conda-linux-gnu/sysroot", env::consts::ARCH))
 }
 
 /// A file that the workspace builds, or a skip.

@@ -37,9 +37,8 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<()> {
     let bundle = shell::target()?.join("gpu-bundle");
-    if bundle.exists() {
-        fs::remove_dir_all(&bundle)?;
-    }
+    shell::remove_tree(&bundle)?;
+    dist::link_against_oldest()?;
     if !options.small {
         add_tests_and_vulkan(&bundle)?;
     }
@@ -47,7 +46,7 @@ pub fn run(options: &Options) -> Result<()> {
     copy(&shell::build_gputime()?, &bundle.join("bin/gputime"))?;
     copy(&std::env::current_exe()?, &bundle.join("bin/xtask"))?;
     let programs = shell::workspace().join("workloads/cuda");
-    shell::run(Command::new("cp").arg("-R").arg(programs).arg(bundle.join("bin")))?;
+    shell::copy_tree(&programs, &bundle.join("bin/cuda"))?;
 
     let script = bundle.join("run");
     fs::write(&script, include_str!("bundle.sh"))?;

@@ -22,8 +22,8 @@ enum Task {
     Test(test::Options),
     /// Measure what profiling costs, in paired runs
     Bench(Box<bench::Options>),
-    /// Build the command, the C library and the Python wheel into dist/
-    Dist,
+    /// Build an archive of the command and the C library, and the Python wheel, into dist/
+    Dist(dist::Options),
     /// Make target/gpu-bundle: the tests and benchmarks, for a GPU machine with no Rust
     GpuBundle(bundle::Options),
     /// Regenerate the probe's table of Vulkan commands
@@ -35,7 +35,7 @@ fn main() -> ExitCode {
         Task::Demo => demo::run(),
         Task::Test(options) => test::run(&options),
         Task::Bench(options) => bench::run(&options),
-        Task::Dist => dist::run(),
+        Task::Dist(options) => dist::run(&options),
         Task::GpuBundle(options) => bundle::run(&options),
         Task::Registry(options) => registry::run(&options),
     };

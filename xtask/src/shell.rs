@@ -66,3 +66,18 @@ pub fn copy_stripped(from: &Path, to: &Path) -> Result<()> {
     }
     Ok(())
 }
+
+/// Copies a folder to a path where there is nothing yet.
+pub fn copy_tree(from: &Path, to: &Path) -> Result<()> {
+    fs::create_dir_all(to.parent().expect("it is inside a folder"))?;
+    run(Command::new("cp").arg("-R").args([from, to]))
+}
+
+/// Removes a folder of build products, if it is there.
+pub fn remove_tree(folder: &Path) -> Result<()> {
+    if folder.exists() {
+        fs::remove_dir_all(folder)
+            .with_context(|| format!("cannot remove {}", folder.display()))?;
+    }
+    Ok(())
+}

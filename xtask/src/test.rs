@@ -16,12 +16,13 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<()> {
     setup::everything()?;
+    // So all tests run on a probe that is linked as the shipped one is.
+    dist::link_against_oldest()?;
     if options.filter.is_none() {
         lint()?;
     }
     // The end-to-end tests run these packages' binaries, which `cargo test` need not build.
-    shell::run(&mut cargo("build --workspace"))?;
-    dist::build(&shell::target()?.join("debug/dist"), dist::Profile::Debug)?;
+    dist::build_for_tests()?;
     match &options.filter {
         Some(filter) => shell::run(cargo("test --workspace --test end-to-end").arg(filter)),
         None => shell::run(&mut cargo("test --workspace --no-fail-fast")),
@@ -30,6 +31,8 @@ pub fn run(options: &Options) -> Result<()> {
 
 fn lint() -> Result<()> {
     shell::run(&mut cargo("fmt --all --check"))?;
+    let mut deny = Command::new(Tools::Release.folder().join("bin/cargo-deny"));
+    shell::run(deny.current_dir(shell::workspace()).args(["--locked", "check", "licenses"]))?;
     for args in [
         "ruff check --no-cache",
         "ruff format --no-cache --check",

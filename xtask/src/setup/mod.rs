@@ -15,6 +15,7 @@ use crate::shell;
 
 const DISTRIBUTION_PACKAGES: &[&str] = &[
     "apitrace",
+    "bubblewrap",
     "clpeak",
     "default-jre-headless",
     "ffmpeg",
@@ -28,6 +29,7 @@ const DISTRIBUTION_PACKAGES: &[&str] = &[
     "libvulkan-dev",
     "libvulkan1",
     "libx11-dev",
+    "man-db",
     "mesa-opencl-icd",
     "mesa-utils",
     "mesa-vulkan-drivers",
@@ -80,6 +82,11 @@ fn packages(tools: Tools) -> &'static [&'static str] {
         Tools::Hip => &["hip-runtime-amd 6.3.*"],
         Tools::Mesa => &["mesalib 26.2.*", "libegl", "libgl", "libgles", "libopengl"],
         Tools::Pocl => &["pocl-cpu 7.1.*"],
+        Tools::I386 => &["mesa-vulkan-drivers", "vulkan-tools"],
+        Tools::Release if cfg!(target_arch = "aarch64") => {
+            &["sysroot_linux-aarch64 2.28.*", "libgcc", "cargo-deny 0.19.*"]
+        }
+        Tools::Release => &["sysroot_linux-64 2.28.*", "libgcc", "cargo-deny 0.19.*"],
     }
 }
 
@@ -90,6 +97,10 @@ pub type DriverVariables = Vec<(&'static str, OsString)>;
 pub fn everything() -> Result<()> {
     apt::install(DISTRIBUTION_PACKAGES)?;
     software_driver()?;
+    if cfg!(target_arch = "x86_64") {
+        apt::install(&["gcc-multilib", "musl-tools"])?;
+        install(Tools::I386)?;
+    }
     [Tools::Programs, Tools::Vendors, Tools::Hip, Tools::Mesa, Tools::Pocl]
         .into_iter()
         .try_for_each(install)
@@ -125,6 +136,15 @@ pub fn install(tools: Tools) -> Result<()> {
         return Ok(());
     }
     eprintln!("Installing {} into {}", packages.join(", "), folder.display());
+    match tools {
+        Tools::I386 => apt::unpack_i386(packages, &folder)?,
+        _ => install_with_python(tools)?,
+    }
+    Ok(fs::write(receipt, packages.join("\n"))?)
+}
+
+fn install_with_python(tools: Tools) -> Result<()> {
+    let (folder, packages) = (tools.folder(), packages(tools));
     let mut python = Command::new(Tools::Python.folder().join("bin/python"));
     if let Tools::Python = tools {
         apt::install(&["ca-certificates", "python3-venv"])?;
@@ -137,6 +157,5 @@ pub fn install(tools: Tools) -> Result<()> {
     } else {
         python.arg(shell::workspace().join("xtask/src/setup/conda.py")).arg(&folder);
     }
-    shell::run(python.args(packages))?;
-    Ok(fs::write(receipt, packages.join("\n"))?)
+    shell::run(python.args(packages))
 }
