@@ -4,6 +4,7 @@ mod capture;
 mod drivers;
 mod gl;
 mod handmade;
+mod install;
 mod library;
 mod measure;
 mod opencl;

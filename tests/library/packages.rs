@@ -4,20 +4,12 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use gputime_tests::locate::{self, Tools};
-use gputime_tests::{Program, Report, Running, cc, skip_anywhere};
+use gputime_tests::{Program, Report, cc, skip_anywhere};
 use tempfile::TempDir;
 
 use super::conformance::validated;
 use super::targets::{Target, is_software};
-
-fn dist() -> Option<PathBuf> {
-    Some(locate::built("dist/gputime/bin/gputime")?.ancestors().nth(3)?.into())
-}
-
-#[track_caller]
-fn read(command: &mut Command) -> String {
-    Running::start(command).finish().expect_success().stdout.trim().into()
-}
+use crate::install::{dist, package, read};
 
 /// Against a copy of the installed files, by what pkg-config says of them.
 fn compile(source: &str, folder: &Path, language: &[&str]) -> Option<Program> {
@@ -123,13 +115,12 @@ impl Environment {
         } else {
             locate::on_path("python3")
         }?;
-        let files = dist()?.read_dir().unwrap().map(|entry| entry.unwrap().path());
-        let wheels = Vec::from_iter(files.filter(|file| file.extension() == Some("whl".as_ref())));
+        let wheel = package(".whl")?;
         let folder = TempDir::new().unwrap();
         read(Command::new(&base).args(["-m", "venv", "--without-pip"]).arg(folder.path()));
         let mut pip = Command::new(&base);
         pip.args(["-m", "pip", "--python"]).arg(folder.path().join("bin/python"));
-        read(pip.args(["install", "--quiet", "--no-index"]).args(wheels));
+        read(pip.args(["install", "--quiet", "--no-index"]).arg(wheel));
         let ask = "import sysconfig; print(sysconfig.get_path('purelib'))";
         Some(Self { packages: read(Command::new(base).args(["-c", ask])), folder })
     }
