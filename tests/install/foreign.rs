@@ -106,7 +106,7 @@ fn a_musl_program_is_unharmed() {
     assert!(run.output.stderr.starts_with("gputime:  no GPU work"), "{}", run.output);
 }
 
-/// glibc calls the processor `haswell` only if Intel made it, so this machine sees just one name.
+/// glibc calls the processor `haswell` only if Intel made it, so a machine sees just one name.
 #[test]
 fn the_probe_is_there_under_each_name_for_a_64_bit_processor() {
     let Some(gputime) = locate::built("gputime") else { return };

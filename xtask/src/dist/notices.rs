@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::Deserialize;
 
 use crate::shell::{self, cargo};
@@ -50,7 +50,10 @@ pub fn text() -> Result<String> {
         let license = license.as_deref().unwrap_or("see its text");
         notices +=
             &format!("{name} {version} ({license}) https://crates.io/crates/{name}/{version}\n");
-        for text in licences_in(&manifest_path.with_file_name(""), 1)? {
+        let texts = licences_in(&manifest_path.with_file_name(""), 1)?;
+        let is_ours = license.split(" OR ").any(|name| ["Apache-2.0", "MIT"].contains(&name));
+        ensure!(is_ours || !texts.is_empty(), "found no text of {name}'s licence ({license})");
+        for text in texts {
             users.entry(text).or_default().insert(name);
         }
     }
@@ -67,9 +70,11 @@ fn licences_in(folder: &Path, folders_down: u32) -> Result<Vec<String>> {
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
         let (path, name) = (entry.path(), entry.file_name().to_string_lossy().to_uppercase());
-        let is_licence = ["LICENSE", "LICENCE", "COPYRIGHT", "NOTICE"]
-            .iter()
-            .any(|start| name.starts_with(start) && !name.ends_with(".RS"));
+        // zstd offers the GPL in this file, as a choice that we do not take.
+        let is_sole_copying = name == "COPYING" && !folder.join("LICENSE").exists();
+        let starts = ["LICENSE", "LICENCE", "COPYRIGHT", "NOTICE"];
+        let is_licence = is_sole_copying
+            || starts.iter().any(|start| name.starts_with(start)) && !name.ends_with(".RS");
         if path.is_dir() && folders_down > 0 {
             texts.extend(licences_in(&path, folders_down - 1)?);
         } else if path.is_file() && is_licence {
