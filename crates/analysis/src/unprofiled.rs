@@ -27,7 +27,7 @@ pub fn notice(traces: &[impl AsRef<Path>]) -> Option<NoticeSummary> {
     let text = match programs.len() {
         0 => return None,
         1 => format!("{names} is a 32-bit program, and was not profiled"),
-        ..=MOST_NAMES => format!("{names} are 32-bit programs, and were not profiled"),
+        2..=MOST_NAMES => format!("{names} are 32-bit programs, and were not profiled"),
         all => format!("{all} programs are 32-bit, and were not profiled: {names} and more"),
     };
     let count = programs.len() as u64;
