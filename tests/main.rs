@@ -5,6 +5,7 @@ mod compare;
 mod drivers;
 mod gl;
 mod handmade;
+mod install;
 mod library;
 mod measure;
 mod opencl;

@@ -53,7 +53,9 @@ pub fn gputime<S: AsRef<std::ffi::OsStr>>(args: impl IntoIterator<Item = S>) -> 
 /// On a real GPU, a trace also has a file of its clocks.
 pub fn files_of_processes(trace: &std::path::Path) -> Vec<std::path::PathBuf> {
     let files = trace.read_dir().unwrap().map(|entry| entry.unwrap().path());
-    files.filter(|file| file.extension().is_none_or(|end| end != "gpt-health")).collect()
+    let is_beside =
+        |end: &std::ffi::OsStr| end == "gpt-health" || end == gputime_trace::SYMBOLS_EXTENSION;
+    files.filter(|file| !file.extension().is_some_and(is_beside)).collect()
 }
 
 /// The file in the trace of a single process.

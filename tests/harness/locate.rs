@@ -33,6 +33,10 @@ pub enum Tools {
     /// A version of CPython, as conda names it. It has its internal headers.
     Cpython(&'static str),
     FreeThreadedPython,
+    /// The oldest glibc that the packages run on, and cargo-deny.
+    Release,
+    /// The distribution's 32-bit vkcube, loader and lavapipe.
+    I386,
 }
 
 impl Tools {
@@ -67,6 +71,8 @@ impl Tools {
             Self::Node => "node",
             Self::Cpython(version) => return Self::root().join(format!("cpython-{version}")),
             Self::FreeThreadedPython => "cpython-free-threaded",
+            Self::Release => "release",
+            Self::I386 => "i386",
         })
     }
 
@@ -96,6 +102,11 @@ pub fn hip_runtimes() -> Option<[PathBuf; 2]> {
     let recent = existing(Tools::Hip.folder().join("lib/libamdhip64.so"))?;
     let old = format!("/usr/lib/{}-linux-gnu/libamdhip64.so", env::consts::ARCH);
     Some([existing(old.into())?, recent])
+}
+
+/// The root of a system that has nothing but the oldest glibc, once it is installed.
+pub fn old_glibc() -> PathBuf {
+    Tools::Release.folder().join(format!("{}-conda-linux-gnu/sysroot", env::consts::ARCH))
 }
 
 /// A file that the workspace builds, or a skip.

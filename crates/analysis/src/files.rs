@@ -83,6 +83,7 @@ pub fn analyse(traces: &[impl AsRef<Path>], query: &Query) -> Result<Report, Err
     let (work, unended, has_stacks) = (partial.work, partial.unended, partial.lines.has_stacks);
     let mut report = partial.finish(query);
     crate::health::attach(&files, &mut report.devices);
+    report.notices.extend(crate::unprofiled::notice(traces));
     if work == 0 {
         let damage = report.damaged.first().map(|damage| format!("{} is damaged", damage.file));
         let loss = report.losses.first().map(|loss| loss.cause.clone());

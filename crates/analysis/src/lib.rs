@@ -35,6 +35,7 @@ mod shaders;
 mod shares;
 pub mod stacks;
 mod steady;
+pub mod unprofiled;
 mod waits;
 
 pub use counters::Counters;

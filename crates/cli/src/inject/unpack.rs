@@ -39,6 +39,7 @@ impl Probe {
         let manifests = dir.join(MANIFESTS);
         DirBuilder::new().recursive(true).mode(0o700).create(&manifests)?;
         place(&dir, LIBRARY, PROBE)?;
+        super::platforms::lay_out(&dir)?;
         place(&manifests, MANIFEST, manifest().as_bytes())?;
         Ok(Self { dir })
     }
