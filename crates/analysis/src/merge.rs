@@ -18,7 +18,7 @@ use crate::report::whole_ns;
 use crate::rows::Rows;
 use crate::scan::{add, cover, length};
 use crate::shares::Work;
-use crate::{Dimension, FrameTime, Group, Histogram, NoticeSummary, Query, Report};
+use crate::{Dimension, FrameTime, Histogram, NoticeSummary, Query, Report};
 
 /// Discarded samples hardly bias the rest if this many were kept for each.
 const KEPT_PER_MINOR_DISCARD: u64 = 20;

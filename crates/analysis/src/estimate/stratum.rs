@@ -132,7 +132,7 @@ impl Stratum {
 
     /// The variance of the weighted sum of its random samples.
     pub(super) fn variance_of_sum(&self) -> f64 {
-        self.squares.about(0.0)
+        self.random.as_ref().map_or(0.0, |random| random.squares.about(0.0))
     }
 
     #[inline]
