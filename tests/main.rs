@@ -7,6 +7,7 @@ mod gl;
 mod handmade;
 mod install;
 mod library;
+mod manual;
 mod measure;
 mod opencl;
 mod perfetto;

@@ -4,6 +4,8 @@ mod compare;
 mod counters;
 mod export;
 mod intel;
+#[cfg(test)]
+mod manual;
 mod top;
 mod values;
 mod view;
