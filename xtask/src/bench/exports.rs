@@ -7,9 +7,11 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use clap::value_parser;
+use gputime_tests::locate::Tools;
 use tempfile::TempDir;
 
 use super::big_trace::BigTrace;
+use crate::setup;
 
 /// Each with its words, and whether it takes `-o`.
 const READERS: &[(&str, &str, bool)] = &[
@@ -59,11 +61,11 @@ pub fn run(options: &Options, binaries: Option<&Path>) -> Result<()> {
             if takes_path {
                 command.arg("-o").arg(out.path().join("out"));
             }
-            let Usage { seconds, cpu_seconds, peak_mb } = measure(&mut command)?;
-            let out_mb = bytes_in(out.path())? as f64 / 1e6;
-            println!(
-                "{name:10}{millions:10}{seconds:10.2}{cpu_seconds:10.2}{peak_mb:12.1}{out_mb:10.1}"
-            );
+            let usage = measure(command.stdout(Stdio::null()))?;
+            usage.print(name, millions, bytes_in(out.path())?);
+            if name == "parquet" {
+                duckdb(out.path())?.print("duckdb", millions, 0);
+            }
         }
     }
     Ok(())
@@ -75,9 +77,28 @@ struct Usage {
     peak_mb: f64,
 }
 
+impl Usage {
+    fn print(&self, name: &str, millions: u64, out_bytes: u64) {
+        let (Self { seconds, cpu_seconds, peak_mb }, out_mb) = (self, out_bytes as f64 / 1e6);
+        println!(
+            "{name:10}{millions:10}{seconds:10.2}{cpu_seconds:10.2}{peak_mb:12.1}{out_mb:10.1}"
+        );
+    }
+}
+
+/// The peer of `report`. Its seconds leave out Python's start.
+fn duckdb(export: &Path) -> Result<Usage> {
+    setup::install(Tools::Python)?;
+    let (mut python, said) =
+        (Command::new(Tools::Python.folder().join("bin/python")), export.join("said"));
+    python.args(["-c", include_str!("duckdb_report.py")]).arg(export.join("out"));
+    let usage = measure(python.stdout(fs::File::create(&said)?))?;
+    Ok(Usage { seconds: fs::read_to_string(said)?.trim().parse()?, ..usage })
+}
+
 fn measure(command: &mut Command) -> Result<Usage> {
     let start = Instant::now();
-    let pid = command.stdout(Stdio::null()).spawn()?.id() as libc::pid_t;
+    let pid = command.spawn()?.id() as libc::pid_t;
     let mut status = -1;
     // SAFETY: the usage is plain data, and both it and the status are valid for the call.
     let usage = unsafe {
