@@ -12,10 +12,10 @@ const SPELLED_OUT: &str = r"<img src=x>|`a`\u{1b}[2J\n@all";
 fn bench() -> Option<Bench> {
     let bench = Bench::new(|gputime| gputime)?;
     for (file, ns, registers, driver) in
-        [("a.json", 1000, 32, "1.0"), ("b.json", 1250, 40, HOSTILE)]
+        [("a.json", 10_000, 32, "1.0"), ("b.json", 12_500, 40, HOSTILE)]
     {
         let row = |name, ns: u64, registers| {
-            let runs = [0, 1, 0, 1].map(|more| [100, 0, 50, ns + more, ns + more]);
+            let runs = [0, 10, 0, 10].map(|more| [100, 0, 50, ns + more, ns + more]);
             let sizes = [json!({"size": "64", "runs": runs})];
             json!({"api": "gl", "kind": "draw", "name": name, "registers": registers, "sizes": sizes})
         };
@@ -23,7 +23,7 @@ fn bench() -> Option<Bench> {
             "gputime_baseline": 1, "command": HOSTILE, "mode": "sample",
             "devices": [{"name": HOSTILE, "driver": driver}],
             "runs": vec![json!({"active_ns": ns, "frames": 0, "busy_factor": 1.0}); 4],
-            "rows": [row(HOSTILE, ns, registers), row("sky", 3000, 16)],
+            "rows": [row(HOSTILE, ns, registers), row("sky", 30_000, 16)],
         });
         fs::write(bench.path(file), baseline.to_string()).unwrap();
     }

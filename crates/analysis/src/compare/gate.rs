@@ -60,12 +60,18 @@ impl Gate {
         self.growth(threshold, false_alarm).is_some().cmp(&has_fallen)
     }
 
+    /// Its means would show growth, if this were the only row and the only look.
+    fn is_suspect(&self, threshold: f64) -> bool {
+        self.mean.estimate >= threshold && self.mean.is_above(threshold / 2.0, Risk::WHOLE.miss)
+    }
+
     pub fn verdict(&self, threshold: f64, risk: Risk) -> Verdict {
         let is_clear = |shift: Shift| shift.is_below(threshold, risk.miss);
-        let is_suspect = has_grown(self.mean, threshold, Risk::WHOLE.miss);
         if self.growth(threshold, risk.false_alarm).is_some() {
             Verdict::Regression
-        } else if is_clear(self.mean) || self.is_even && is_clear(self.p10) && !is_suspect {
+        } else if is_clear(self.mean)
+            || self.is_even && is_clear(self.p10) && !self.is_suspect(threshold)
+        {
             Verdict::Pass
         } else {
             Verdict::Inconclusive
@@ -76,8 +82,8 @@ impl Gate {
     pub fn change(&self, threshold: f64, false_alarm: f64) -> Change {
         let [mean, p10] = [self.mean, self.p10].map(|shift| shift.interval());
         let is_vague = mean[1] >= threshold && mean[1] - mean[0] > p10[1] - p10[0];
-        let is_suspect = has_grown(self.mean, threshold, Risk::WHOLE.miss);
-        let otherwise = if is_vague && !is_suspect { Figure::P10 } else { Figure::Mean };
+        let otherwise =
+            if is_vague && !self.is_suspect(threshold) { Figure::P10 } else { Figure::Mean };
         let found = self.growth(threshold, false_alarm).or(self.fall(threshold, false_alarm));
         self.change_by(found.unwrap_or(otherwise))
     }

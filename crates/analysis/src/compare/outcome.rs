@@ -116,7 +116,7 @@ pub struct RowChange {
     pub causes: Vec<Cause>,
     /// Of the rows' time in the base, from 0 to 1.
     pub share: f64,
-    /// Higher for a small row. Absent for one that has no time in the base.
+    /// Higher for a small row, or one of very short executions. Absent for one that has no time in the base.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub threshold_pct: Option<f64>,
     /// Executions for each unit of the basis.

@@ -11,6 +11,8 @@ use super::{Cause, Change, Code, Risk, RowChange, Sides, Verdict};
 
 /// A row with less of the time must add as much as one of this size would at the threshold.
 const FULL_SHARE: f64 = 0.05;
+/// The markers' cost, which is taken off each execution, varies by about this much between runs.
+const LEAST_CHANGE_NS: f64 = 250.0;
 
 pub struct RowJudge<'a> {
     pub order: &'a Order,
@@ -22,8 +24,7 @@ pub struct RowJudge<'a> {
 impl RowJudge<'_> {
     pub fn row(&self, found: &Match, series: &Series, risk: Risk) -> RowChange {
         let share = series.usual_ns()[0] / self.total_ns.max(1.0);
-        let threshold_pct =
-            (share > 0.0).then(|| self.threshold_pct * (FULL_SHARE / share).max(1.0));
+        let threshold_pct = (share > 0.0).then(|| self.threshold_pct_of(series, share));
         let gate = |times| Gate::new(times, series, series.is_even(), self.order);
         // Work that comes and goes, as with autotuning, counts only towards the total.
         let is_always_there = series.time.mean.iter().flatten().all(|&ns| ns > 0.0);
@@ -62,6 +63,12 @@ impl RowJudge<'_> {
             spills: of_code(found, |code| code.spills),
             runs_ns: series.runs_ns(),
         }
+    }
+
+    fn threshold_pct_of(&self, series: &Series, share: f64) -> f64 {
+        let count = median(series.count[0].clone()).unwrap_or(0.0);
+        let measurable_pct = 100.0 * LEAST_CHANGE_NS * count / series.usual_ns()[0];
+        (self.threshold_pct * (FULL_SHARE / share).max(1.0)).max(measurable_pct)
     }
 
     /// A change is named from the plain threshold on, though the row be too small to fail.

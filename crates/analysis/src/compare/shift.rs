@@ -13,7 +13,7 @@ use crate::estimate::student_quantile;
 const TRIMMED_ONE_IN: usize = 5;
 /// Trimming and pairing cost degrees of freedom, so they are done only where this many are left.
 const LEAST_FREEDOM: usize = 4;
-/// The drift is estimated from few runs, so it may be this many times what it seems.
+/// The drift is itself an estimate, so it and the error may be this many times what they seem.
 const DRIFT_ALLOWANCE: f64 = 2.0;
 
 #[derive(Clone, Copy, Debug)]
@@ -26,7 +26,8 @@ pub struct Shift {
     /// How finely the values are known. This doubt does not average out.
     resolution: f64,
     /// How far the sides would lie apart if the trend within them went on from one to the other.
-    drift: f64,
+    /// Absent if they took turns.
+    drift: Option<f64>,
     /// The least and the most that the shift can be, however few the runs.
     limits: Both<f64>,
 }
@@ -84,7 +85,7 @@ impl Shift {
         let differences: Vec<_> = differences.filter(|it| it.is_finite()).collect();
         let mut shift = Self::of_sides(&sides);
         if !order.is_interleaved {
-            shift.drift = trend(&sides[0]) + trend(&sides[1]);
+            shift.drift = Some(trend(&sides[0]) + trend(&sides[1]));
         } else if differences.len() > LEAST_FREEDOM {
             let trims = Middle::of(&differences, true).freedom() >= LEAST_FREEDOM;
             let middle = Middle::of(&differences, trims);
@@ -101,16 +102,24 @@ impl Shift {
         let ([base, new], freedom) = (&middles, freedom(&middles));
         // A side with few runs can look steady by chance, and one with a single run always does.
         let pooled = (base.squares + new.squares) / freedom.max(1) as f64;
-        let part = |side: &Middle| side.variance().max(pooled) / side.kept as f64;
+        let [parts, freedoms] = [
+            [base, new].map(|side| side.variance().max(pooled) / side.kept as f64),
+            [base, new]
+                .map(|it| if it.variance() > pooled { it.freedom() } else { freedom } as f64),
+        ];
+        let variance = parts[0] + parts[1];
+        // Satterthwaite's degrees of freedom, which are fewer if one side is much the noisier.
+        let doubt = parts[0].powi(2) / freedoms[0] + parts[1].powi(2) / freedoms[1];
+        let freedom = (variance.powi(2) / doubt).round().min(freedom as f64) as usize;
         let [least, most] = [f64::min, f64::max]
             .map(|pick| sides.each_ref().map(|side| side.iter().copied().fold(side[0], pick)));
         Self {
             base: base.mean,
             estimate: new.mean - base.mean,
-            error: (part(base) + part(new)).sqrt(),
+            error: variance.sqrt(),
             freedom,
             resolution: 0.0,
-            drift: 0.0,
+            drift: None,
             limits: [least[1] - most[0], most[1] - least[0]],
         }
     }
@@ -124,12 +133,17 @@ impl Shift {
 
     pub fn reversed(self) -> Self {
         let limits = [-self.limits[1], -self.limits[0]];
-        Self { estimate: -self.estimate, drift: -self.drift, limits, ..self }
+        Self { estimate: -self.estimate, drift: self.drift.map(|drift| -drift), limits, ..self }
     }
 
     /// Less what an upward drift may have added.
     pub fn without_drift(self) -> Self {
-        Self { estimate: self.estimate - DRIFT_ALLOWANCE * self.drift.max(0.0), ..self }
+        let Some(drift) = self.drift else { return self };
+        // With few runs, the margin is wide enough already to hold a drift that does not show.
+        let widening =
+            (self.freedom as f64 / LEAST_FREEDOM as f64).sqrt().clamp(1.0, DRIFT_ALLOWANCE);
+        let estimate = self.estimate - DRIFT_ALLOWANCE * drift.max(0.0);
+        Self { estimate, error: self.error * widening, ..self }
     }
 
     /// If the shift is no more than `level`, the chance of `true` is at most `risk`.

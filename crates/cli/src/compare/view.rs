@@ -37,7 +37,7 @@ pub fn reason(comparison: &Comparison) -> String {
     let parts = total.into_iter().chain((rows > 0).then(|| counted(rows as u64, "row")));
     let parts = Vec::from_iter(parts).join(" and ");
     match comparison.verdict {
-        Verdict::Pass => format!("the total and every row are within {threshold}"),
+        Verdict::Pass => format!("nothing that matters grew by {threshold}"),
         Verdict::Regression => format!("{parts} grew by more than {threshold}"),
         Verdict::Inconclusive => format!(
             "for {parts}, noise could hide a slowdown past {threshold}; try more runs, longer \

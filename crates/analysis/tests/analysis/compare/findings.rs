@@ -83,6 +83,19 @@ fn a_tiny_row_is_told_of_but_fails_only_if_chosen() {
 }
 
 #[test]
+fn a_change_too_short_to_measure_counts_only_in_the_total() {
+    let lasting = |ns: f64| {
+        side_of(5, Api::Cuda, |run, noise| {
+            let [long, short] = ["gemm", "add"].map(|name| run.kernel(name, 8));
+            launch(run, long, 20, 3e4 * noise);
+            launch(run, short, 40, ns * noise);
+        })
+    };
+    assert_eq!(judged(&lasting(2000.0), &lasting(2200.0)).verdict, Pass);
+    assert_eq!(at_fault(&judged(&lasting(2000.0), &lasting(2400.0))), [("add", &[Slower][..])]);
+}
+
+#[test]
 fn more_launches_and_new_work_are_at_fault_and_a_swap_is_not() {
     let base = kernels(&[("gemm", 8, 40, 500), ("old", 8, 40, 500)]);
     let more = judged(&base, &kernels(&[("gemm", 8, 60, 500), ("old", 8, 40, 500)]));

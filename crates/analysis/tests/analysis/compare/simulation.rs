@@ -71,7 +71,7 @@ fn error_rates_hold_under_drift() {
     simulate("by turns, drift", DRIFT, BY_TURNS, 40, 0.99);
     simulate("by turns, jumps", JUMPS, BY_TURNS, 40, 0.95);
     simulate("10 and 10, drift", DRIFT, TEN_EACH, 40, 0.0);
-    simulate("10 and 10, slow drift", World { drift: 0.003, ..QUIET }, TEN_EACH, 40, 0.95);
+    simulate("10 and 10, slow drift", World { drift: 0.003, ..QUIET }, TEN_EACH, 40, 0.8);
 }
 
 #[test]
