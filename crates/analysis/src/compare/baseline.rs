@@ -10,10 +10,14 @@ use serde_json::Value;
 use super::summary::Summary;
 use super::{Error, Run, Side};
 
-const VERSION_FIELD: &str = "gputime_baseline";
 /// Fields may be added without raising it, if older releases can do without them.
 const VERSION: u64 = 1;
 const MOST_MB: u64 = 100;
+
+#[derive(Deserialize)]
+struct Version {
+    gputime_baseline: Option<u64>,
+}
 
 /// Reads a baseline, or the JSON of a report.
 pub fn read(path: &Path) -> Result<Side, Error> {
@@ -25,11 +29,10 @@ pub fn read(path: &Path) -> Result<Side, Error> {
     file.take(MOST_MB * 1_000_000).read_to_end(&mut bytes)?;
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
     let malformed = |error: serde_json::Error| Error::NotABaseline(error.to_string());
-    let json: Value = serde_json::from_slice(bytes).map_err(malformed)?;
-    match json[VERSION_FIELD].as_u64() {
-        None => Summary::deserialize(json).map_err(malformed)?.whole_run(),
+    match serde_json::from_slice::<Version>(bytes).map_err(malformed)?.gputime_baseline {
+        None => serde_json::from_slice::<Summary>(bytes).map_err(malformed)?.whole_run(),
         Some(version) if version > VERSION => Err(Error::Newer(version, VERSION)),
-        Some(_) => check(Side::deserialize(json).map_err(malformed)?),
+        Some(_) => check(serde_json::from_slice(bytes).map_err(malformed)?),
     }
 }
 
@@ -51,7 +54,7 @@ fn check(side: Side) -> Result<Side, Error> {
 impl Side {
     /// JSON with each run and row on a line of its own, so that changes to it can be reviewed.
     pub fn write_baseline(&self, out: &mut dyn Write) -> io::Result<()> {
-        write!(out, "{{\n\"{VERSION_FIELD}\": {VERSION}")?;
+        write!(out, "{{\n\"gputime_baseline\": {VERSION}")?;
         let Value::Object(fields) = serde_json::to_value(self)? else { unreachable!() };
         let (lists, single): (Vec<_>, Vec<_>) = fields.iter().partition(|(_, it)| it.is_array());
         for (name, value) in single {

@@ -111,6 +111,10 @@ pub fn cells(row: &RowChange) -> [String; 8] {
     let has_time = row.runs_ns.both().into_iter().flatten().any(|&ns| ns > 0.0);
     let added = |ns| Some(signed_time(ns)).filter(|_| has_time);
     let change = change_of(row);
+    let alone = |cause, count: f64| {
+        let is_known = has_time && count > 0.0 && row.causes.contains(&cause);
+        is_known.then(|| time(row.added_ns.abs() / count))
+    };
     let mark = |change: &Change| if change.by == Figure::P10 { "*" } else { "" };
     let in_time = || Some(format!("{} to {}", added(row.added_ns_low)?, added(row.added_ns_high)?));
     [
@@ -118,8 +122,8 @@ pub fn cells(row: &RowChange) -> [String; 8] {
         change.map(|change| format!("{}{}", mark(&change), percent(change.change_pct))),
         change.as_ref().map(interval).or_else(in_time),
         added(row.added_ns),
-        row.each.map(|each| time(each.base_ns)),
-        row.each.map(|each| time(each.new_ns)),
+        row.each.map(|each| time(each.base_ns)).or(alone(Cause::Gone, row.count.base)),
+        row.each.map(|each| time(each.new_ns)).or(alone(Cause::New, row.count.new)),
         Some(from_to(row.count.both().map(|&count| amount(count)))),
         Some(Vec::from_iter(row.causes.iter().map(|&cause| cause_name(cause))).join(", ")),
     ]

@@ -4,10 +4,9 @@ mod drm;
 mod nvml;
 
 use std::collections::BTreeSet;
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::hash::{BuildHasher, RandomState};
-use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex};
@@ -16,6 +15,7 @@ use std::time::Duration;
 
 use gputime_analysis::{HEALTH_EXTENSION, Health, Maker, Monitored, is_trace_file};
 use gputime_trace::{Reader, Record, UNFINISHED_EXTENSION};
+use tempfile::TempPath;
 
 /// Readings start this far apart, and slow down to the second.
 const INTERVALS: [Duration; 2] = [Duration::from_millis(50), Duration::from_secs(1)];
@@ -90,11 +90,9 @@ fn watch(trace: &Path, may_write: &Mutex<bool>, stopped: &Receiver<()>) {
 /// Only the sums are kept, so the file does not grow.
 fn save(path: &Path, sensors: &[Sensor]) -> io::Result<()> {
     let gpus = Vec::from_iter(sensors.iter().map(|sensor| &sensor.gpu));
-    let (ending, mut builder) = (format!(".{UNFINISHED_EXTENSION}"), tempfile::Builder::new());
-    let builder = builder.suffix(&ending).permissions(Permissions::from_mode(0o644));
-    let mut file = builder.tempfile_in(path.with_file_name(""))?;
-    file.write_all(&serde_json::to_vec(&gpus)?)?;
-    Ok(file.persist(path).map(drop)?)
+    let unfinished = TempPath::try_from_path(path.with_extension(UNFINISHED_EXTENSION))?;
+    fs::write(&unfinished, serde_json::to_vec(&gpus)?)?;
+    Ok(unfinished.persist(path)?)
 }
 
 /// Those of the devices in files that are new.
