@@ -14,8 +14,11 @@ pub struct Match<'a> {
 /// The commands of one size: for each side, a reading for each run.
 pub type Cell = Both<Vec<Reading>>;
 
-/// What may be left of a row's identity after an edit, the most telling first.
-const CLUES: [fn(&Row) -> Option<[&str; 2]>; 3] = [
+/// What may be left of a row's identity after an edit: the stem of its name, and its label.
+type Clue = fn(&Row) -> Option<[&str; 2]>;
+
+/// The most telling first.
+const CLUES: [Clue; 3] = [
     |row| Some([stem(row)?, row.labels.first()?]),
     |row| Some(["", row.labels.first()?]),
     |row| Some([stem(row)?, ""]),

@@ -207,8 +207,10 @@ fn one_run_a_side_shows_only_a_gross_change() {
     assert_eq!(verdicts, [Inconclusive, Inconclusive, Regression]);
 }
 
-/// Pipelines with no debug name: a source file, a label, a hash, registers and microseconds.
-fn shaders(list: &[(Option<&str>, Option<&str>, u64, u64, u64)]) -> Side {
+/// One with no debug name: a source file, a label, a hash, registers and microseconds.
+type Pipeline = (Option<&'static str>, Option<&'static str>, u64, u64, u64);
+
+fn shaders(list: &[Pipeline]) -> Side {
     side_of(5, Api::Vulkan, |run, noise| {
         for &(file, label, hash, registers, us) in list {
             let (entry_point, name) = ("main".into(), file.map(Into::into));
