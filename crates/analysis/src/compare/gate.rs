@@ -6,7 +6,7 @@ use super::shift::Shift;
 use super::{Change, Figure, Risk, Verdict};
 
 /// Noise is taken never to put every run of one side this many times above every run of the
-/// other. It is all that there is to go on with one run a side.
+/// other, if both are steady. It is all that there is to go on with one run a side.
 const GAP_OF_P10: f64 = 2.0;
 const GAP_OF_MEANS: f64 = 10.0;
 /// The width of a histogram's bucket.

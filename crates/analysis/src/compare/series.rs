@@ -61,10 +61,10 @@ impl Series {
     fn add_time(&mut self, cell: &Cell, amounts: &Values) {
         let Times { mean, p10 } = &mut self.time;
         for (sums, figure) in [mean, p10].into_iter().zip(FIGURES) {
-            let usual = cell.each_ref().map(|readings| usual(readings, figure));
+            // Work that has no time in one run did not become free. A stand-in from its own side
+            // would repeat that side's luck, and pass for further evidence.
+            let stand_in = usual(&cell.concat(), figure).unwrap_or(0.0);
             for (side, readings) in cell.iter().enumerate() {
-                // Work that has no time in one run did not become free.
-                let stand_in = usual[side].or(usual[1 - side]).unwrap_or(0.0);
                 for (run, reading) in readings.iter().enumerate() {
                     let ns = if reading.mean_ns > 0 { figure(reading) as f64 } else { stand_in };
                     sums[side][run] += amounts[side][run] * ns;

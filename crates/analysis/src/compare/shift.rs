@@ -113,6 +113,7 @@ impl Shift {
         let freedom = (variance.powi(2) / doubt).round().min(freedom as f64) as usize;
         let [least, most] = [f64::min, f64::max]
             .map(|pick| sides.each_ref().map(|side| side.iter().copied().fold(side[0], pick)));
+        let ranges = most[0] - least[0] + most[1] - least[1];
         Self {
             base: base.mean,
             estimate: new.mean - base.mean,
@@ -120,12 +121,12 @@ impl Shift {
             freedom,
             resolution: 0.0,
             drift: None,
-            limits: [least[1] - most[0], most[1] - least[0]],
+            limits: [least[1] - most[0] - ranges, most[1] - least[0] + ranges],
         }
     }
 
-    /// Noise is taken never to put all the runs of one side `gap` beyond all those of the other.
-    /// Each value is known only to `resolution`.
+    /// Noise is taken never to put all the runs of one side beyond all those of the other by `gap`
+    /// and the ranges of both. Each value is known only to `resolution`.
     pub fn allowing(self, gap: f64, resolution: f64) -> Self {
         let limits = [self.limits[0] - gap, self.limits[1] + gap];
         Self { limits, resolution, ..self }

@@ -35,13 +35,14 @@ fn simulate(name: &str, world: World, design: Design, usual_trials: u64, least_c
         for seed in 0..trials {
             let result = design(Trial::new(world, slowdown, seed));
             let row = result.rows.iter().find(|row| row.name == "kernel 1").unwrap();
-            let each = row.each.unwrap();
             let found = [
                 result.rows.iter().any(|row| !row.causes.is_empty()),
                 result.verdict == Verdict::Regression,
                 result.verdict == Verdict::Pass,
                 row.verdict == Verdict::Regression,
-                (each.change_pct_low..=each.change_pct_high).contains(&(100.0 * slowdown)),
+                row.each.is_none_or(|it| {
+                    (it.change_pct_low..=it.change_pct_high).contains(&(100.0 * slowdown))
+                }),
             ];
             counts.iter_mut().zip(found).for_each(|(count, found)| *count += u32::from(found));
         }
@@ -78,6 +79,11 @@ fn error_rates_hold_under_drift() {
 fn error_rates_hold_with_outliers() {
     simulate("by turns, outliers", OUTLIERS, BY_TURNS, 40, 0.85);
     simulate("10 and 10, outliers", OUTLIERS, TEN_EACH, 40, 0.6);
+}
+
+#[test]
+fn error_rates_hold_on_a_swamped_machine() {
+    simulate("by turns, swamped", World { noise: 1.0, untimed: 0.4, ..QUIET }, BY_TURNS, 40, 0.0);
 }
 
 #[test]

@@ -16,10 +16,19 @@ pub struct World {
     pub outliers: f64,
     /// The new side's noise, over the base's.
     pub new_noise: f64,
+    /// The chance that a row has no time in a run.
+    pub untimed: f64,
 }
 
-pub const QUIET: World =
-    World { rows: 10, noise: 0.01, drift: 0.0, jumps: 0.0, outliers: 0.0, new_noise: 1.0 };
+pub const QUIET: World = World {
+    rows: 10,
+    noise: 0.01,
+    drift: 0.0,
+    jumps: 0.0,
+    outliers: 0.0,
+    new_noise: 1.0,
+    untimed: 0.0,
+};
 
 pub struct Trial {
     world: World,
@@ -66,6 +75,9 @@ impl Trial {
             let mean_ns = (ns * (1.0 + self.world.noise * self.normal().abs())) as u64;
             let reading =
                 Reading { count: 100, in_frames: 0, timed: 50, mean_ns, p10_ns: ns as u64 };
+            let is_untimed = self.world.untimed > 0.0 && self.random.f64() < self.world.untimed;
+            let reading =
+                if is_untimed { Reading { count: 100, ..Reading::default() } } else { reading };
             self.sides[side].rows[index].sizes[0].runs.push(reading);
         }
         let run = Run { started_unix_us: Some(now as u64), busy_factor: 1.0, ..Run::default() };
