@@ -15,7 +15,7 @@ use gputime_measure::sync::Mutex;
 use gputime_trace::{Mode, Nanos};
 
 pub use allowance::{Allowance, Chances};
-pub use planner::Planner;
+pub use planner::{IDLE_AFTER, Planner};
 pub use rate::{Mean, Purpose, Rate};
 
 /// The share of the budget that samples aim at. The rest covers counting, and error in costs.

@@ -23,7 +23,7 @@ const LATE_BILLS_S: f64 = 0.1;
 
 /// A longer time without GPU work earns no samples, or a program that works in bursts would pay
 /// for its rests during each burst.
-const IDLE_AFTER: Nanos = Nanos(50_000_000);
+pub const IDLE_AFTER: Nanos = Nanos(50_000_000);
 
 /// Overspending is repaid over about this long, by slowing to no less than `SLOWEST`.
 const REPAYMENT_S: f64 = 2.0;

@@ -14,7 +14,7 @@ use gputime_trace::{HostCall, Nanos, Topic};
 
 use crate::frames::Moment;
 use crate::os::{self, memory};
-use crate::sampler::Rate;
+use crate::sampler::{IDLE_AFTER, Rate};
 use crate::session::Session;
 use ration::Ration;
 pub use table::{Frame, Stack, UNKNOWN};
@@ -57,18 +57,18 @@ pub struct Stacks {
 impl Stacks {
     pub fn new(pid: u32, budget_pct: f32) -> Self {
         let budget_pct = f64::from(budget_pct);
-        let ration = |share_of_budget: f64, saved_ns_per_pct: f64| {
-            Ration::new(
-                budget_pct / 100.0 * share_of_budget,
-                Nanos((budget_pct * saved_ns_per_pct) as u64),
-            )
+        let ration = |share_of_budget: f64, saved_ns_per_pct: f64, longest_rest| {
+            let saved = Nanos((budget_pct * saved_ns_per_pct) as u64);
+            Ration::new(budget_pct / 100.0 * share_of_budget, saved, longest_rest)
         };
+        // Work is recorded seldom, so the time between must count.
+        let of_recording = |share, saved| ration(share, saved, Nanos(u64::MAX));
         Self {
             pid,
             walker: Mutex::default(),
-            exhaustive: ration(0.5, 5e6),
-            recorded: [ration(0.05, 2e6), ration(0.1, 1e7)],
-            waits: ration(0.04, 1e6),
+            exhaustive: ration(0.5, 5e6, IDLE_AFTER),
+            recorded: [of_recording(0.05, 2e6), of_recording(0.1, 1e7)],
+            waits: ration(0.03, 5e5, IDLE_AFTER),
         }
     }
 
@@ -108,7 +108,7 @@ impl Session {
         let stack = os::keeping_errno(|| self.guard(|| stacks.walk(self, began)));
         let cost = self.now().since(began);
         self.sampler.charge_host(cost);
-        ration.inspect(|ration| ration.spend(began, cost));
+        ration.inspect(|ration| ration.spend(cost));
         (stack.flatten(), cost)
     }
 
@@ -140,7 +140,7 @@ impl Session {
         let (took, certain_ns) = (end.since(start), LONG_WAIT.0 << stacks.waits.halvings(end));
         if fastrand::u64(..certain_ns) < took.0 {
             let (stack, cost) = self.take_stack(stacks, None);
-            stacks.waits.spend(end, cost.max(LEAST_COST_OF_A_WAIT));
+            stacks.waits.spend(cost.max(LEAST_COST_OF_A_WAIT));
             let probability = (took.0 as f32 / certain_ns as f32).min(1.0);
             let stack = stack.unwrap_or(&UNKNOWN);
             let wait =
