@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use gputime_analysis::stacks::stack_times;
 use gputime_analysis::{Dimension, Query, Report, analyse};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -123,6 +124,22 @@ pub fn of_labels(files: &[PathBuf], query: &Query, by_name: &Report) -> Result<F
         let labels = row.group.label.iter().flat_map(|path| path.split('/'));
         let path = labels.map(|label| (label, None)).chain([(&*name, index.find(&row.group))]);
         flame.add(path, ns, row.timed < row.count);
+    }
+    Ok(flame)
+}
+
+/// Call stacks, with the commands that each gave as leaves.
+pub fn of_stacks(files: &[PathBuf], query: &Query, by_name: &Report) -> Result<Flame> {
+    let (all, index) = (stack_times(files, query.clone())?, RowIndex::new(&by_name.rows));
+    let mut flame = Flame::new(
+        "stacks",
+        "Call stacks",
+        "Widths are the total times of the commands that each call gave.",
+    );
+    for one in all {
+        let (titles, row) = (one.titles(), index.find(&one.group));
+        let rows = std::iter::repeat_n(None, titles.len() - 1).chain([row]);
+        flame.add(titles.iter().map(String::as_str).zip(rows), one.total_ns, one.is_estimate);
     }
     Ok(flame)
 }

@@ -62,8 +62,10 @@ fn gather(files: &[PathBuf], query: &Query) -> Result<Blocks> {
     let survey = Survey::read(&source, &report)?;
     let mut blocks = Blocks::default();
 
-    let flames = survey.has_labels.then(|| flame::of_labels(files, query, &report)).transpose()?;
-    let flames = Vec::from_iter(flames.filter(|flame| !flame.is_empty()));
+    let labels = survey.has_labels.then(|| flame::of_labels(files, query, &report)).transpose()?;
+    let stacks =
+        report.lines.as_ref().map(|_| flame::of_stacks(files, query, &report)).transpose()?;
+    let flames = Vec::from_iter(labels.into_iter().chain(stacks).filter(|flame| !flame.is_empty()));
     blocks.add("summary", &summary(&report, query, &survey))?;
     flame::add_to(&mut blocks, flames)?;
     add_events(&mut blocks, &source, &survey, &report)?;
