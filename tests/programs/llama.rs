@@ -12,7 +12,7 @@ const LAYERS: u64 = 2;
 const LABELS_VARIABLE: &str = "GGML_VK_DEBUG_MARKERS";
 
 /// Runs llama-bench on a model of this width.
-fn bench(width: u32, work: &str, adjust: impl FnOnce(Program) -> Program) -> Option<Profile> {
+pub fn bench(width: u32, work: &str, adjust: impl FnOnce(Program) -> Program) -> Option<Profile> {
     let model = NamedTempFile::new().unwrap();
     let writer = python(include_str!("tiny_model.py"))?.args([model.path()]);
     writer.args([width.to_string()]).without_validation().bare()?;

@@ -1,7 +1,7 @@
 //! Programs that others wrote run unchanged, with exact counts.
 
 mod ffmpeg;
-mod llama;
+pub mod llama;
 mod vkcube;
 mod wgpu;
 

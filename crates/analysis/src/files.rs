@@ -3,16 +3,22 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use gputime_trace::{FILE_EXTENSION, ReadError, Reader, Record};
 use rayon::prelude::*;
 
 use crate::merge::Partial;
+use crate::read_ahead;
+use crate::row_limit::{self, MAX_ROWS_BY_FRAME};
 use crate::scan::{Origins, Scan};
 use crate::settle::settle;
 use crate::stacks::Symbols;
 use crate::{Damage, Dimension, Query, Report};
+
+/// A smaller file is read sooner than a thread starts.
+const LEAST_READ_AHEAD: u64 = 64 << 10;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -49,6 +55,11 @@ pub enum Error {
          have some. CUDA and HIP programs have frames only if recorded with --frame-marker"
     )]
     EmptyFrames,
+    #[error(
+        "that table would have {0} rows for one process, and the most is {MAX_ROWS_BY_FRAME}; \
+         choose fewer with --frames or --filter, or use `gputime export --format parquet`"
+    )]
+    TooManyRows(u64),
 }
 
 /// Reports on traces, each a folder or one of its files.
@@ -58,8 +69,9 @@ pub fn analyse(traces: &[impl AsRef<Path>], query: &Query) -> Result<Report, Err
     }
     let files = find_files(traces)?;
     let first_started = window_start(&files, query)?;
-    let read = |path: &PathBuf| at(path, read_file(path, query, first_started));
-    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(files.len());
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let threads = cores.min(files.len());
+    let read = |path: &PathBuf| read_file(path, query, first_started, threads < cores);
     let pool = (threads > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(threads).build());
     let partial = match pool {
         Some(Ok(pool)) => pool.install(|| {
@@ -69,7 +81,9 @@ pub fn analyse(traces: &[impl AsRef<Path>], query: &Query) -> Result<Report, Err
     }?;
 
     let (work, unended, has_stacks) = (partial.work, partial.unended, partial.lines.has_stacks);
-    let report = partial.finish(query);
+    let mut report = partial.finish(query);
+    crate::health::attach(&files, &mut report.devices);
+    report.notices.extend(crate::unprofiled::notice(traces));
     if work == 0 {
         let damage = report.damaged.first().map(|damage| format!("{} is damaged", damage.file));
         let loss = report.losses.first().map(|loss| loss.cause.clone());
@@ -94,6 +108,12 @@ pub fn analyse(traces: &[impl AsRef<Path>], query: &Query) -> Result<Report, Err
 /// Whether an entry of a trace folder is one of its files.
 pub fn is_trace_file(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == FILE_EXTENSION) && path.is_file()
+}
+
+/// A new file for a trace folder, which others may share: it follows no link, and only we can
+/// change it.
+pub fn create_in_trace(path: &Path) -> io::Result<File> {
+    File::options().write(true).create_new(true).mode(0o644).open(path)
 }
 
 pub(crate) fn at<T>(path: &Path, result: Result<T, impl Into<ReadError>>) -> Result<T, Error> {
@@ -135,14 +155,24 @@ pub fn window_start(files: &[PathBuf], query: &Query) -> Result<u64, Error> {
     Ok(first)
 }
 
-fn read_file(path: &Path, query: &Query, first_started: u64) -> Result<Partial, ReadError> {
-    let mut reader = Reader::new(File::open(path)?)?;
+fn read_file(
+    path: &Path,
+    query: &Query,
+    first_started: u64,
+    has_spare_thread: bool,
+) -> Result<Partial, Error> {
+    let mut reader = at(path, Reader::new(at(path, File::open(path))?))?;
     let mut scan = Scan::new(query, first_started);
     scan.origins = Some(Origins::new(Symbols::beside(path)));
-    scan.read_on(&mut reader)?;
+    let integrity = if has_spare_thread && at(path, path.metadata())?.len() > LEAST_READ_AHEAD {
+        at(path, read_ahead::scan_whole(&mut scan, reader))?
+    } else {
+        at(path, scan.read_on(&mut reader)).map(|()| reader.integrity())?
+    };
+    scan.bindings = Vec::new();
     // A trace that is read-only still has its names, for as long as the program's files are there.
     scan.origins.iter().for_each(|origins| drop(origins.symbols.save()));
-    let integrity = reader.integrity();
+    row_limit::check(&scan)?;
     let mut partial = settle(&mut scan, integrity.ended);
     let damage = |offset| Damage { file: path.display().to_string(), offset };
     partial.report.damaged.extend(integrity.damaged_at.map(damage));

@@ -4,7 +4,7 @@
 use serde::Serialize;
 
 use crate::stacks::CallStack;
-use crate::{Counters, Histogram, Limit, Statistics};
+use crate::{Counters, Health, Histogram, Limit, Statistics};
 
 /// Declares structs that serialise without their absent fields.
 macro_rules! sparse {
@@ -342,6 +342,8 @@ sparse! {
         busy_pct_low: Option<f64>,
         busy_pct_high: Option<f64>,
         verdict: Option<Verdict>,
+        /// Over the whole run, whatever the window.
+        health: Option<Health>,
     }
 
     Verdict {

@@ -53,7 +53,7 @@ pub struct Ending {
     /// Processes that the program started are still running.
     pub left_processes: bool,
     /// We were told to stop, whatever the program made of that.
-    interrupted: bool,
+    pub interrupted: bool,
 }
 
 impl Ending {
@@ -62,13 +62,44 @@ impl Ending {
     }
 }
 
+pub const STOPPING: [c_int; 4] = [SIGINT, SIGQUIT, SIGTERM, SIGHUP];
+
 fn asks_to_stop(signal: c_int) -> bool {
-    [SIGINT, SIGQUIT, SIGTERM, SIGHUP].contains(&signal)
+    STOPPING.contains(&signal)
 }
 
 /// Threads that `work` leaves behind, as drivers do, cannot take the signals that [`run`] awaits.
 pub fn shielded<R>(work: impl FnOnce() -> R) -> R {
     let mask = change_mask(libc::SIG_BLOCK, &signal_set(&WATCHED));
+    let result = work();
+    change_mask(libc::SIG_SETMASK, &mask);
+    result
+}
+
+/// During `work`, a signal that would stop us runs `clean_up` first. It must not precede [`run`].
+pub fn cleaning_up_if_stopped<R>(
+    clean_up: impl FnOnce() + Send + 'static,
+    work: impl FnOnce() -> R,
+) -> R {
+    let mut signals = STOPPING.to_vec();
+    signals.retain(|&signal| {
+        let before = set_disposition(signal, libc::SIG_IGN);
+        set_disposition(signal, before);
+        before == libc::SIG_DFL
+    });
+    let set = signal_set(&signals);
+    let mask = change_mask(libc::SIG_BLOCK, &set);
+    let wait = move || {
+        let mut signal = 0;
+        // SAFETY: the set and the number are valid for the call.
+        unsafe { libc::sigwait(&set, &mut signal) };
+        clean_up();
+        end_like(ExitStatus::from_raw(signal));
+        std::process::exit(128 + signal);
+    };
+    if std::thread::Builder::new().spawn(wait).is_err() {
+        change_mask(libc::SIG_SETMASK, &mask);
+    }
     let result = work();
     change_mask(libc::SIG_SETMASK, &mask);
     result

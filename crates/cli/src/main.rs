@@ -3,6 +3,7 @@
 mod args;
 mod capture;
 mod child;
+mod compare;
 mod counter_names;
 mod counters;
 mod doctor;
@@ -10,15 +11,19 @@ mod drivers;
 mod env;
 mod export;
 mod follow;
+mod generate;
+mod health;
 mod inject;
 mod join;
 mod launch;
 mod measure;
 mod output;
 mod print;
+mod private;
 mod record;
 mod report;
 mod rerun;
+mod top;
 mod trace_dir;
 mod view;
 
@@ -33,8 +38,10 @@ use args::{Cli, Command};
 const FAILED: u8 = 2;
 
 fn main() -> ExitCode {
-    let runs_program =
-        |command| ["record", "measure", "capture"].iter().any(|name| command == *name);
+    let runs_program = |command| {
+        ["record", "measure", "capture"].iter().any(|name| command == *name)
+            || command == "top" && std::env::args_os().any(|word| word == "--")
+    };
     let failed = ExitCode::from(if std::env::args_os().nth(1).is_some_and(runs_program) {
         launch::FAILED
     } else {
@@ -51,12 +58,18 @@ fn main() -> ExitCode {
         Command::Record(args) => record::run(&args),
         Command::Report(args) => to_stdout(|out| report::run(&args, out)),
         Command::Export(args) => to_stdout(|out| export::run(&args, out)),
+        Command::Top(args) => top::run(&args),
+        Command::Compare(args) => compare::compare(&args),
+        Command::Diff(args) => compare::diff(&args),
+        Command::Baseline(args) => compare::baseline(&args),
         Command::View(args) => to_stdout(|_| view::run(&args)),
         Command::Measure(args) => measure::run(&args),
         Command::Capture(args) => capture::run(&args),
         Command::Env(args) => to_stdout(|out| env::run(&args, out)),
         Command::Counters(args) => to_stdout(|out| counters::run(&args, out)),
         Command::Doctor => to_stdout(doctor::run),
+        Command::Completions { shell } => to_stdout(|out| generate::completions(shell, out)),
+        Command::ManPages { folder } => to_stdout(|_| generate::man_pages(&folder)),
     };
     result.unwrap_or_else(|error| {
         print::tell(&format!("{error:#}"));

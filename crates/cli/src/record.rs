@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use gputime_analysis::{Error, Query, analyse};
+use gputime_analysis::{Error, Query, analyse, unprofiled};
 use gputime_trace::Api;
 
 use crate::args::{RecordArgs, Settings};
@@ -17,7 +17,7 @@ use crate::{counter_names, rerun};
 
 pub fn run(args: &RecordArgs) -> Result<ExitCode> {
     counter_names::check(&args.probe.settings)?;
-    let state = args.rerun.then(rerun::private_folder).transpose()?;
+    let state = args.rerun.then(crate::private::scratch_folder).transpose()?;
     let counters_state = state.as_ref().map(|folder| folder.path().to_owned());
     let settings = &Settings { counters_state, ..args.probe.settings.clone() };
     let trace = TraceDir::create(&args.probe, &args.command[0])?;
@@ -46,7 +46,7 @@ pub fn run(args: &RecordArgs) -> Result<ExitCode> {
     })
 }
 
-fn summarise(trace: &TraceDir, settings: &Settings, ending: &Ending) {
+pub fn summarise(trace: &TraceDir, settings: &Settings, ending: &Ending) {
     let (query, path) = (Query::default(), shell_word(&trace.shown));
     match analyse(&[&trace.shown], &query) {
         Ok(report) => {
@@ -78,6 +78,7 @@ fn summarise(trace: &TraceDir, settings: &Settings, ending: &Ending) {
             print::tell("no GPU work has been recorded so far");
         }
         Err(Error::NoFiles(_) | Error::NoWork) => {
+            unprofiled::notice(&[&trace.shown]).inspect(|notice| print::tell(&notice.text));
             trace.discard();
             let _ =
                 io::stderr().write_all(why_no_work(settings, ", so no trace was kept").as_bytes());

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { NONE, TIMESTAMPS, DROPS };
+enum { NONE, TIMESTAMPS, DROPS, STRAYS, HOLDS, TAKEN };
 typedef CUpti_ActivityKernel10 Record;
 
 void simulatorObserve(void *called, void *ran);
@@ -38,6 +38,13 @@ static void deliver(void) {
     buffer = 0, filled = 0;
 }
 
+static void add(Record record) {
+    if (filled + sizeof record > size) deliver();
+    if (!buffer) request(&buffer, &size, &(size_t){0});
+    memcpy(buffer + filled, &record, sizeof record);
+    filled += sizeof record;
+}
+
 static uint32_t called(void) {
     CUpti_CallbackData data = {.correlationId = ++calls};
     CUpti_CallbackFunc subscriber = callback;
@@ -46,9 +53,11 @@ static uint32_t called(void) {
 }
 
 static void ran(uint32_t call, char *name, CUDA_KERNEL_NODE_PARAMS *at, uint64_t ago, uint64_t ns) {
+    static _Thread_local char *kept;
     if (!enabled) return;
+    if (!kept || strcmp(kept, name)) kept = strdup(name);
     Record record = {
-        .kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .correlationId = call, .name = strdup(name),
+        .kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .correlationId = call, .name = kept,
         .gridX = at->gridDimX, .gridY = 1, .gridZ = 1,
         .blockX = at->blockDimX, .blockY = 1, .blockZ = 1,
     };
@@ -65,16 +74,16 @@ static void ran(uint32_t call, char *name, CUDA_KERNEL_NODE_PARAMS *at, uint64_t
     if (faulty && FAULT == DROPS) {
         dropped++;
     } else {
-        if (filled + sizeof record > size) deliver();
-        if (!buffer) request(&buffer, &size, &(size_t){0});
-        memcpy(buffer + filled, &record, sizeof record);
-        filled += sizeof record;
+        add(record);
     }
+    // As for a kernel that the driver launches by itself.
+    record.correlationId = 0;
+    if (faulty && FAULT == STRAYS) add(record);
     pthread_mutex_unlock(&lock);
 }
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc new, void *data) {
-    if (callback) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    if (callback || FAULT == TAKEN) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
     callback = new;
     simulatorObserve(called, ran);
     return 0;
@@ -93,7 +102,15 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc firs
 CUptiResult cuptiActivityFlushAll(uint32_t flags) {
     pthread_mutex_lock(&lock);
     deliver();
+    if (FAULT == HOLDS) request(&buffer, &size, &(size_t){0}), memset(buffer, 1, size);
     return pthread_mutex_unlock(&lock);
+}
+
+// A buffer that has been freed is unmapped, or has the allocator's words at its start.
+__attribute__((destructor)) static void use_what_is_held(void) {
+    pthread_mutex_lock(&lock);
+    if (FAULT == HOLDS && buffer && memchr(buffer, 0, size)) __builtin_trap();
+    pthread_mutex_unlock(&lock);
 }
 
 CUptiResult cuptiActivityGetNextRecord(uint8_t *records, size_t bytes, CUpti_Activity **record) {

@@ -148,6 +148,18 @@ impl Lane for Context {
         Ok(())
     }
 
+    fn burst(&self, commands: u32, _round: u64) -> Result<()> {
+        let address = self.enter().address("glDrawArrays");
+        let draw: extern "C" fn(u32, i32, i32) = unsafe { std::mem::transmute(address) };
+        (0..commands).for_each(|_| draw(TRIANGLES, 0, 0));
+        Ok(())
+    }
+
+    fn drain(&self) -> Result<()> {
+        c!(self.enter(), glFinish());
+        Ok(())
+    }
+
     fn own_reading_ns(&self, size: u32) -> Result<f64> {
         let (gl, mut queries, mut ns) = (self.enter(), [0_u32; 2], [0_u64; 2]);
         c!(gl, glGenQueries(2, &mut queries));
@@ -200,6 +212,12 @@ pub struct Gl {
 
 impl Gl {
     pub fn new() -> Result<Self> {
+        let mut rig = Self::without_stalls()?;
+        rig.main.fit_stalls().map(|()| rig)
+    }
+
+    /// It is much quicker to make.
+    pub fn without_stalls() -> Result<Self> {
         let (gl, mut device) = (Functions::open("libEGL.so.1")?, NULL);
         let is_software = is_software();
         if !is_software {
@@ -209,8 +227,7 @@ impl Gl {
         let display = c!(gl, eglGetPlatformDisplay(platform, device, NULL) -> usize);
         require(c!(gl, eglInitialize(display, NULL, NULL) -> u32) != 0, "an EGL device")?;
         c!(gl, eglBindAPI(OPENGL_API));
-        let mut main = Context::new(gl, display, None)?;
-        main.fit_stalls()?;
+        let main = Context::new(gl, display, None)?;
         Ok(Self { main, others: OnceCell::new(), is_software })
     }
 

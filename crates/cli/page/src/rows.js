@@ -1,14 +1,14 @@
 /** @import { Row, RowDetail, Summary } from "#page/types.d.ts" */
 /** @import { Child } from "#page/dom.js" */
 import { clamp } from "#page/data.js";
-import { fill, h, onKeys, section } from "#page/dom.js";
+import { elided, fill, h, onKeys, section } from "#page/dom.js";
 import { ABSENT, counted, duration, number, percent } from "#page/format.js";
 import { rowColour, swatch } from "#page/palette.js";
 import { rowDetail } from "#page/row-detail.js";
 
 const ROW_HEIGHT = 34;
 /** Only the rows in view are elements. This many fill the tallest table. */
-const ROWS_DRAWN = 24;
+const ROWS_DRAWN = 18;
 
 /**
  * @typedef {object} Column
@@ -32,8 +32,8 @@ const NAME = {
   look: "name",
   key: (row) => (row.short ?? row.name).toLowerCase(),
   cell: (row, index) => [
-    swatch(index),
-    h("span", { title: row.name }, row.short ?? row.name),
+    swatch(row.timed ? index : null),
+    elided(row.short ?? row.name, row.name),
     h("small", {}, row.kind),
   ],
 };
@@ -63,7 +63,7 @@ function shareBar({ share, low, high, timed, count }, index, topShare) {
     style: `--fill: var(${rowColour(index)}); width: ${at}%`,
   });
   const whisker = h("i", { class: "whisker", style: `left: ${from}%; right: ${100 - to}%` });
-  return [h("span", {}, percent(share)), h("div", {}, bar, low < high && whisker)];
+  return [h("span", {}, percent(share)), h("div", {}, bar, to - from > 2 && whisker)];
 }
 
 /** The table of commands, beside the details of the chosen one. */
@@ -76,6 +76,7 @@ export class RowsSection {
   #sorted;
   #shown;
   #chosen = 0;
+  #firstDrawn = 0;
   /** @type {string[] | undefined} */
   #searchable;
   #search = h("input", {
@@ -103,7 +104,9 @@ export class RowsSection {
     this.#topShare = rows.reduce((most, row) => Math.max(most, reach(row)), Number.MIN_VALUE);
     fill(this.#titles, ...COLUMNS.map((column) => this.#title(column)));
     fill(this.#grid, this.#titles, this.#lines);
-    this.#grid.addEventListener("scroll", () => this.#draw());
+    this.#grid.addEventListener("scroll", () => {
+      if (this.#firstInView() !== this.#firstDrawn) this.#draw();
+    });
     const notes = h(
       "div",
       { class: "notes" },
@@ -208,16 +211,21 @@ export class RowsSection {
   #choose(index) {
     if (index === undefined || index >= this.#rows.length) return;
     this.#chosen = index;
-    fill(this.#panel, ...rowDetail(this.#rows[index], index, this.#details[index]));
     const [grid, top] = [this.#grid, this.#shown.indexOf(index) * ROW_HEIGHT];
     // The titles cover one row's height.
     grid.scrollTop = clamp(grid.scrollTop, top + 2 * ROW_HEIGHT - grid.clientHeight, top);
     grid.setAttribute("aria-activedescendant", `row-${index}`);
     this.#draw();
+    fill(this.#panel, ...rowDetail(this.#rows[index], index, this.#details[index]));
+  }
+
+  /** With a little to spare. */
+  #firstInView() {
+    return Math.max(Math.floor(this.#grid.scrollTop / ROW_HEIGHT) - 2, 0);
   }
 
   #draw() {
-    const first = Math.max(Math.floor(this.#grid.scrollTop / ROW_HEIGHT) - 2, 0);
+    const first = (this.#firstDrawn = this.#firstInView());
     const lines = this.#shown.slice(first, first + ROWS_DRAWN).map((index, offset) => {
       const cells = COLUMNS.map(({ look, cell }) =>
         h(

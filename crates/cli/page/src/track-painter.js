@@ -11,7 +11,7 @@ import { LANE_HEIGHT } from "#page/track.js";
 
 const [MARGIN, BOX_HEIGHT] = [2, LANE_HEIGHT - 4];
 /** Narrower slices, in pixels, are summed into a bar for each pixel, as tall as they fill it. */
-const LEAST_BOX = 1;
+const LEAST_BOX = 3;
 const LEAST_TITLED_BOX = 30;
 
 /** @typedef {{ text(name: number): string, row(name: number): number | null }} Names */
@@ -71,15 +71,14 @@ export class TrackPainter {
     // From far enough away, the load has all that the slices would show.
     const isFar = thinned !== null && thinned.load.stepNs < (3 * this.#view.span) / this.#width;
     if (thinned) {
-      this.#addLoad(thinned.load, (time) => isFar || !track.isWholeAt(time));
-      pen.globalAlpha = isFar ? 1 : 0.3;
+      this.#addLoad(track, thinned.load, isFar);
+      pen.globalAlpha = isFar ? 1 : 0.4;
       this.#paintFilled(track, top + MARGIN);
       pen.globalAlpha = 1;
     }
     track.lanes.forEach((lane, index) => {
       const y = top + index * LANE_HEIGHT + MARGIN;
       this.#lane(track, lane, y, !isFar);
-      this.#paintFilled(track, y);
     });
   };
 
@@ -109,15 +108,22 @@ export class TrackPainter {
     if (part > this.#mainPart[x]) [this.#mainPart[x], this.#mainName[x]] = [part, name];
   };
 
-  /** @type {(load: Load, isWanted: (time: number) => boolean) => void} */
-  #addLoad = ({ start, stepNs, percent, name }, isWanted) => {
+  /** @type {(left: number, width: number, name: number) => void} */
+  #spread = (left, width, name) => {
+    for (let x = Math.floor(left); x <= left + width; x++) {
+      this.#fill(x, Math.max(Math.min(x + 1, left + width) - Math.max(x, left), 1e-6), name);
+    }
+  };
+
+  /** @type {(track: Track, load: Load, isFar: boolean) => void} */
+  #addLoad = (track, { start, stepNs, percent, name }, isFar) => {
     const stepAt = (/** @type {number} */ x) => (this.#view.valueAt(x) - start) / stepNs;
     for (let x = 0; x < this.#width; x++) {
-      if (!isWanted(this.#view.valueAt(x))) continue;
+      if (!isFar && track.isWholeAt(this.#view.valueAt(x))) continue;
       const [from, to] = [stepAt(x), stepAt(x + 1)];
       for (let step = Math.max(Math.floor(from), 0); step < Math.min(to, percent.length); step++) {
         const part = (Math.min(to, step + 1) - Math.max(from, step)) / (to - from);
-        this.#fill(x, (part * percent[step]) / 100, name[step]);
+        this.#fill(x, (part * percent[step]) / 100, isFar ? name[step] : -1);
       }
     }
   };
@@ -126,19 +132,22 @@ export class TrackPainter {
   #lane = (track, { slices, reach }, y, sumsNarrow) => {
     const [pen, { from, to, span }] = [this.#pen, this.#view];
     const [{ start, ns, name, oneIn }, scale] = [track.data.slices, this.#width / span];
+    const wide = [];
     for (let at = firstAtLeast(reach, from); at < slices.length; at++) {
       const slice = slices[at];
       if (start[slice] > to) break;
-      if (ns[slice] * scale < LEAST_BOX) {
-        const x = Math.floor((start[slice] - from) * scale);
-        if (sumsNarrow) this.#fill(x, Math.max(ns[slice] * scale, 1e-6), name[slice]);
-        continue;
-      }
+      const width = ns[slice] * scale;
+      if (width >= LEAST_BOX) wide.push(slice);
+      else if (sumsNarrow) this.#spread((start[slice] - from) * scale, width, name[slice]);
+    }
+    // First, or a sliver would take a whole pixel from the box beside it.
+    this.#paintFilled(track, y);
+    for (const slice of wide) {
       const [x, whole] = this.place(start[slice], start[slice] + ns[slice]);
-      const width = whole > 4 ? whole - 1 : whole;
+      const width = whole > 8 ? whole - 1 : whole;
       pen.fillStyle = colour(rowColour(this.#names.row(name[slice])));
       pen.fillRect(x, y, width, BOX_HEIGHT);
-      if (oneIn[slice] > 0 && width > 3) {
+      if (oneIn[slice] > 0) {
         pen.fillStyle = this.#stripes;
         pen.fillRect(x, y, width, BOX_HEIGHT);
       }
@@ -154,7 +163,7 @@ export class TrackPainter {
     // How much of a pixel samples fill says nothing of how busy the queue was.
     const isSparse = track.data.timed < 0.9 * track.data.count;
     const heightOf = (/** @type {number} */ x) =>
-      isSparse ? BOX_HEIGHT / 2 : Math.round(clamp(this.#filled[x] * BOX_HEIGHT, 3, BOX_HEIGHT));
+      isSparse ? BOX_HEIGHT : Math.round(clamp(this.#filled[x] * BOX_HEIGHT, 6, BOX_HEIGHT));
     for (let x = 0, end = 1; x < this.#width; x = end++) {
       if (!this.#filled[x]) continue;
       const [name, height] = [this.#mainName[x], heightOf(x)];

@@ -88,7 +88,6 @@ export interface FrameDetail {
 
 export interface FrameSeries {
   process: number;
-  count: number;
   framesPerPoint: number;
   usualNs: number;
   /** `frame` and `start` are steps from the point before. */
@@ -107,7 +106,7 @@ export interface Flame {
   id: string;
   title: string;
   about: string;
-  /** Each is followed by its children. */
+  /** Each is followed by its children, the largest first. */
   nodes: Columns<FlameNode>;
   leftOut: number;
 }
@@ -136,6 +135,7 @@ export interface Load {
 
 export interface TrackData {
   process: number;
+  queueId: number;
   queue: string;
   level: "submissions" | "passes" | "commands";
   count: number;

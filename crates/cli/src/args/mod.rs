@@ -1,8 +1,12 @@
 //! The command line.
 
+mod compare;
 mod counters;
 mod export;
 mod intel;
+#[cfg(test)]
+mod manual;
+mod top;
 mod values;
 mod view;
 mod window;
@@ -18,9 +22,11 @@ use gputime_measure::capture::Tool;
 use gputime_trace::settings::DEFAULT_BUDGET_PCT;
 use gputime_trace::{Api, Mode};
 
+pub use compare::*;
 pub use counters::{CounterApi, CounterDevice, CounterFormat, CountersCommand};
 pub use export::{ExportArgs, ExportFormat};
 pub use intel::IntelOptions;
+pub use top::TopArgs;
 use values::*;
 pub use view::ViewArgs;
 pub use window::Window;
@@ -39,10 +45,18 @@ pub enum Command {
     Record(RecordArgs),
     /// Summarise traces, or group their time by name, label, pass, frame and more
     Report(ReportArgs),
+    /// Watch a program, or a trace that is being written, in a live table or through Prometheus
+    Top(TopArgs),
     /// Show traces as a page in the browser: one file, which works offline
     View(ViewArgs),
     /// Write traces in another tool's format
     Export(ExportArgs),
+    /// Run two commands by turns, and say whether the second takes more GPU time
+    Compare(CompareArgs),
+    /// Say the same of runs that were recorded before
+    Diff(DiffArgs),
+    /// Keep runs in a small file for diff, to commit
+    Baseline(BaselineArgs),
     /// Run a program, and write INTEL_MEASURE's rows while it runs
     Measure(MeasureArgs),
     /// Run a program, and hand chosen frames to a vendor's capture tool
@@ -54,6 +68,11 @@ pub enum Command {
     Doctor,
     /// Print the variables that profile a program started some other way
     Env(EnvArgs),
+    /// Print a shell's script for completing gputime's commands and options
+    Completions { shell: clap_complete::Shell },
+    /// Write the manual pages into a new folder, for packaging
+    #[command(hide = true)]
+    ManPages { folder: PathBuf },
 }
 
 /// Where to record, and what.

@@ -1,8 +1,10 @@
 //! Gets the probe into a program, through its environment.
 
 mod layer;
+mod platforms;
 mod preload;
 mod renderdoc;
+mod steam;
 mod unpack;
 
 use std::env;
@@ -15,6 +17,7 @@ use gputime_measure::counters::PATH_VARIABLE;
 use gputime_trace::{Api, settings};
 
 use crate::args::{Purpose, Settings};
+use crate::private::Sharing;
 use crate::trace_dir;
 pub use unpack::Probe;
 
@@ -130,12 +133,16 @@ impl Probe {
                     folder.display()
                 )
             };
-            std::fs::create_dir_all(folder).with_context(remedy)?;
+            Sharing::Group.builder().recursive(true).create(folder).with_context(remedy)?;
+            Sharing::Group.check(folder).with_context(remedy)?;
         }
         variables.set_or_unset(
             settings::SHADER_STATS,
             (chosen.shader_stats || folder.is_some()).then_some("1"),
         );
+        let control = chosen.control.as_ref().map(std::path::absolute).transpose()?;
+        let written = [Some(trace), folder.as_deref(), control.as_deref()];
+        steam::share(&self.dir, written.into_iter().flatten(), &mut variables);
         variables.set_or_unset(settings::DUMP_SHADERS, folder);
         variables.set_or_unset(settings::BINDINGS, chosen.bindings.then_some("1"));
         variables.set_or_unset(settings::NO_STACKS, chosen.no_stacks.then_some("1"));

@@ -34,8 +34,11 @@ pub fn tiles(report: &Report) -> Vec<[String; 3]> {
         (report.busy_ns, report.busy_ns_low, report.busy_ns_high)
     {
         let [low, high] = [low, high].map(duration);
+        let leaves_out_work = report.untimed_submissions > 0
+            || report.untimed_commands > report.untimed_small_transfers;
         let note = match report.queues.len() {
-            _ if low != high => format!("{low} to {high}"),
+            _ if leaves_out_work => "without untimed work".into(),
+            _ if low != high => format!("95%: {low} to {high}"),
             1 => format!("in a run of {}", duration(report.duration_ns)),
             queues => format!("over {}", counted(queues as u64, "queue")),
         };
@@ -43,13 +46,15 @@ pub fn tiles(report: &Report) -> Vec<[String; 3]> {
     }
     let sum = |of: fn(&Row) -> u64| report.rows.iter().map(of).fold(0, u64::saturating_add);
     let commands = report.processes.iter().map(|process| process.commands);
-    let timed = format!("{} timed", number(sum(|row| row.timed)));
-    let note = if sum(|row| row.timed_as_pass.unwrap_or(0)) > 0 {
-        format!("in {}", counted(report.rows.len() as u64, "row"))
-    } else {
-        timed
+    let commands = commands.fold(0, u64::saturating_add);
+    let note = match sum(|row| row.timed) {
+        _ if sum(|row| row.timed_as_pass.unwrap_or(0)) > 0 => {
+            format!("in {}", counted(report.rows.len() as u64, "row"))
+        }
+        timed if timed == commands => "all timed".into(),
+        timed => format!("{} timed", number(timed)),
     };
-    add("Commands", number(commands.fold(0, u64::saturating_add)), note);
+    add("Commands", number(commands), note);
     if let Some(time) = &report.frame_time {
         add("Median frame", duration(time.p50_ns), format!("p99 {}", duration(time.p99_ns)));
     }
@@ -116,7 +121,9 @@ impl BindingTable {
     fn of(set: &BindingSummary) -> Self {
         let is_filled =
             |(.., cell): &&bindings::Column| set.resources.iter().any(|it| cell(it).is_some());
-        let columns: Vec<_> = bindings::COLUMNS.iter().filter(is_filled).collect();
+        let mut columns: Vec<_> = bindings::COLUMNS.iter().filter(is_filled).collect();
+        // The panel is narrow, and this is the widest and says the least.
+        columns.sort_by_key(|column| column.0 == "address");
         let line = |it| {
             let cells = columns.iter().map(|(.., cell)| cell(it));
             cells.map(|cell| inert(&cell.unwrap_or_default())).collect()
