@@ -1,4 +1,4 @@
-//! Folded stacks and pprof profiles hold the times of the report.
+//! Folded stacks, pprof profiles and the page's flame graph hold the times of the report.
 
 use std::process::Command;
 
@@ -51,4 +51,14 @@ fn go_tool_pprof_reads_the_profile() {
         shown_ns.abs_diff(heavy_ns) <= 2 && is_marked(words[6], "heavy") && read.stderr.is_empty(),
         "{read}"
     );
+}
+
+#[test]
+fn the_page_has_a_flame_graph_of_the_stacks() {
+    let folder = TempDir::new().unwrap();
+    let program = c_program("cuda", folder.path(), &["-g"]).map(Program::new);
+    let Some(run) = program.and_then(|it| expect_counts(it.args(["few"]), 10)) else { return };
+    let report = run.report_by("line");
+    let heavy = serde_json::json!({ "heavy": marked_rows(&report)[1].json });
+    crate::view::browse(&run.trace, &[], "stacks.js", heavy);
 }

@@ -16,7 +16,7 @@ use tempfile::TempDir;
 
 /// Runs a script on the page of a trace. It gets the trace's reports, and what else is `given`.
 #[track_caller]
-fn browse(trace: &Path, options: &[&str], script: &str, given: Value) -> Option<()> {
+pub fn browse(trace: &Path, options: &[&str], script: &str, given: Value) -> Option<()> {
     let tests = Path::new(env!("CARGO_MANIFEST_DIR"));
     locate::existing(tests.join("../crates/cli/page/node_modules"))?;
     let (node, chromium) = (Tools::Node.program("node")?, locate::on_path("chromium")?);

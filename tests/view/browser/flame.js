@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { given, nanoseconds, near, press, report, text, withPage } from "./open.js";
 
 await withPage(async (page) => {
-  const box = (name) => page.locator(`.flame [aria-label^="${name}:"]`);
+  const box = (name) => page.locator(`#labels .flame [aria-label^="${name}:"]`);
   const width = async (name) => (await box(name).boundingBox()).width;
   const caption = () => text(page, "#labels .caption");
   const post = given.labels.rows.filter((row) => row.label?.startsWith("post"));
