@@ -66,6 +66,11 @@ fn recursion_and_threads_keep_their_lines() {
 }
 
 #[test]
+fn a_sandbox_that_kills_for_reading_memory_keeps_its_lines() {
+    in_each_version(|way| expect_counts(way("sandboxed"), 10).map(drop));
+}
+
+#[test]
 fn a_backward_pass_is_under_the_line_that_asked_for_it() {
     in_each_version(|way| expect_counts(way("backward"), 10).map(drop));
 }

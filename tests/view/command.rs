@@ -1,7 +1,7 @@
 //! Where the page goes, and what opens it.
 
 use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{FileTypeExt, PermissionsExt, symlink};
 use std::process::Command;
 
 use gputime_tests::{Output, Running, locate, wait_until};
@@ -72,11 +72,28 @@ fn a_named_page_is_not_opened_and_replaces_nothing_unasked() {
 }
 
 #[test]
+fn a_pipe_or_a_link_is_written_through_and_stays() {
+    let Some(folder) = Folder::new() else { return };
+    let [pipe, link] = ["pipe", "link"].map(|name| folder.0.path().join(name));
+    Running::start(Command::new("mkfifo").arg(&pipe)).finish().expect_success();
+    for words in ["run.gputime -o pipe", "run.gputime -o pipe --force"] {
+        let reader = Running::start(Command::new("cat").arg(&pipe));
+        folder.view("browser", words).expect_success();
+        assert!(reader.finish().stdout.starts_with("<!doctype html>"));
+        assert!(fs::metadata(&pipe).unwrap().file_type().is_fifo());
+    }
+    symlink("text", &link).unwrap();
+    folder.view("browser", "run.gputime -o link --force").expect_success();
+    assert!(link.is_symlink() && folder.read("text").starts_with("<!doctype html>"));
+}
+
+#[test]
 fn mistakes_are_named_and_leave_no_file() {
     let Some(folder) = Folder::new() else { return };
     for (words, message) in [
         ("absent.gputime", "cannot read absent.gputime"),
         ("text", "cannot read text"),
+        ("run.gputime -o run.gputime --force", "is not a file"),
         ("run.gputime --from 9", "no GPU work lies in that window"),
         ("run.gputime -o absent/page.html", "cannot write absent/page.html"),
     ] {

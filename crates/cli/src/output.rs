@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -9,22 +10,46 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::child;
 
-/// `force` lets it replace a file.
+/// `force` lets it replace a file. A link is followed, and a pipe or terminal is written to.
 pub fn create_file<T>(
     path: &Path,
     force: bool,
     write: impl FnOnce(&mut dyn Write) -> Result<T>,
 ) -> Result<T> {
     refuse_to_replace(path, force)?;
-    let folder = std::path::absolute(path)?.with_file_name("");
+    if is_stream(path) {
+        let stream = File::options().write(true).open(path);
+        return Ok(fill(path, stream.with_context(|| cannot_write(path))?, write)?.1);
+    }
+    ensure!(
+        path.is_file() || !path.exists(),
+        "{} is not a file; name a file with -o",
+        path.display()
+    );
+    let target = if path.exists() { path.canonicalize() } else { std::path::absolute(path) }?;
+    let folder = target.with_file_name("");
     let file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path));
     let file = file.with_context(|| cannot_write(path))?;
     let draft = file.path().to_owned();
-    let mut out = BufWriter::with_capacity(64 << 10, file);
-    let written = drafting(&draft, || write(&mut out)).map_err(|error| naming(path, error))?;
-    let file = out.into_inner().map_err(io::IntoInnerError::into_error);
-    file.and_then(|file| Ok(file.persist(path)?)).with_context(|| cannot_write(path))?;
+    let (file, written) = drafting(&draft, || fill(path, file, write))?;
+    file.persist(target).map_err(io::Error::from).with_context(|| cannot_write(path))?;
     Ok(written)
+}
+
+fn fill<F: Write, T>(
+    path: &Path,
+    file: F,
+    write: impl FnOnce(&mut dyn Write) -> Result<T>,
+) -> Result<(F, T)> {
+    let mut out = BufWriter::with_capacity(64 << 10, file);
+    let written = write(&mut out).map_err(|error| naming(path, error))?;
+    let file = out.into_inner().map_err(io::IntoInnerError::into_error);
+    Ok((file.with_context(|| cannot_write(path))?, written))
+}
+
+fn is_stream(path: &Path) -> bool {
+    let kind = fs::metadata(path).map(|it| it.file_type());
+    kind.is_ok_and(|kind| kind.is_fifo() || kind.is_char_device())
 }
 
 /// `write` gets an empty folder to fill. `force` lets it replace one whose entries are all `ours`.
@@ -60,7 +85,7 @@ pub fn create_folder<T>(
 
 pub fn refuse_to_replace(path: &Path, force: bool) -> Result<()> {
     ensure!(
-        force || !path.exists(),
+        force || !path.exists() || is_stream(path),
         "{} already exists; choose another name, or replace it with --force",
         path.display()
     );

@@ -4,6 +4,8 @@ ctypes gives up the GIL for each call, as PyTorch does.
 """
 
 import ctypes
+import platform
+import struct
 import sys
 import threading
 import time
@@ -58,6 +60,18 @@ def oftener():
 def deep(depth=5000):
     sys.setrecursionlimit(6000)
     return deep(depth - 1) if depth else steps()
+
+
+def sandboxed():
+    """A seccomp filter kills the process if it calls process_vm_readv."""
+    number = {"x86_64": 310, "aarch64": 270}[platform.machine()]
+    load, equals, give, kill, allow = 0x20, 0x15, 0x06, 0x8000_0000, 0x7FFF_0000
+    rules = [(load, 0, 0, 0), (equals, 0, 1, number), (give, 0, 0, kill), (give, 0, 0, allow)]
+    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *rule) for rule in rules))
+    program = struct.pack("HP", len(rules), ctypes.addressof(code))
+    prctl, no_new_privileges, set_seccomp = ctypes.CDLL(None).prctl, 38, 22
+    assert prctl(no_new_privileges, 1, 0, 0, 0) == 0 and prctl(set_seccomp, 2, program) == 0
+    steps()
 
 
 def in_thread(work, **options):

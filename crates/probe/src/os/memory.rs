@@ -2,7 +2,9 @@
 
 use std::cell::Cell;
 use std::ffi::c_void;
+use std::fs::File;
 use std::ops::Range;
+use std::os::unix::fs::FileExt;
 use std::{mem, ptr};
 
 /// No page is smaller.
@@ -15,15 +17,21 @@ const LARGEST_STACK: usize = 128 << 20;
 #[derive(Clone, Copy)]
 pub struct Peek {
     pid: u32,
+    /// A seccomp filter may kill the process for `process_vm_readv`, and cannot be asked first.
+    is_filtered: bool,
 }
 
 impl Peek {
     pub fn new(pid: u32) -> Self {
-        Self { pid }
+        // SAFETY: this request takes no arguments.
+        Self { pid, is_filtered: unsafe { libc::prctl(libc::PR_GET_SECCOMP) } > 0 }
     }
 
-    /// Fills `into` from pieces of memory, in one call. Returns how many bytes could be read.
+    /// Fills `into` from pieces of memory. Returns how many bytes could be read.
     fn copy(self, from: &[libc::iovec], into: &mut [u8]) -> usize {
+        if self.is_filtered {
+            return copy_from_file(from, into);
+        }
         let to = libc::iovec { iov_base: into.as_mut_ptr().cast(), iov_len: into.len() };
         let (pid, one, no_flags) = (self.pid as usize, 1usize, 0usize);
         // SAFETY: the kernel checks the sources, and writes only to `into`.
@@ -59,10 +67,24 @@ impl Peek {
         all
     }
 
-    /// A sandbox may forbid the call.
+    /// A sandbox may forbid either way.
     pub fn is_allowed(self) -> bool {
         self.array::<1>(ptr::from_ref(&self).addr()).is_some()
     }
+}
+
+/// The file is not kept open, as the program may close any descriptor, or fork.
+fn copy_from_file(from: &[libc::iovec], into: &mut [u8]) -> usize {
+    let Ok(file) = File::open("/proc/thread-self/mem") else { return 0 };
+    let mut done = 0;
+    for piece in from {
+        let place = &mut into[done..done + piece.iov_len];
+        if file.read_exact_at(place, piece.iov_base.addr() as u64).is_err() {
+            break;
+        }
+        done += piece.iov_len;
+    }
+    done
 }
 
 fn piece(address: usize, len: usize) -> libc::iovec {
@@ -143,12 +165,15 @@ mod tests {
 
     #[test]
     fn bad_addresses_give_nothing() {
-        let (peek, value) = (Peek::new(std::process::id()), Box::new(0x1122_3344_usize));
-        let (mut memory, good) = (Memory::new(peek), ptr::from_ref(&*value).addr());
-        for bad in [0, 8, usize::MAX - 3, 1 << 62] {
-            assert_eq!(memory.word(bad), None);
-            assert_eq!(memory.word(good), Some(*value));
-            assert_eq!(peek.gather([good, bad, good].into_iter()), [value.to_ne_bytes()]);
+        for is_filtered in [false, true] {
+            let peek = Peek { pid: std::process::id(), is_filtered };
+            let value = Box::new(0x1122_3344_usize);
+            let (mut memory, good) = (Memory::new(peek), ptr::from_ref(&*value).addr());
+            for bad in [0, 8, usize::MAX - 3, 1 << 62] {
+                assert_eq!(memory.word(bad), None);
+                assert_eq!(memory.word(good), Some(*value));
+                assert_eq!(peek.gather([good, bad, good].into_iter()), [value.to_ne_bytes()]);
+            }
         }
     }
 }

@@ -30,7 +30,7 @@ impl Walker {
     pub fn new(peek: Peek, mut complain: impl FnMut(String)) -> Self {
         if !peek.is_allowed() {
             complain(
-                "Python's and libraries' frames, as the system forbids process_vm_readv".into(),
+                "Python's and libraries' frames, as the process may not read its own memory".into(),
             );
         }
         if !loaded::can_find() {
