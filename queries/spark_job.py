@@ -16,8 +16,8 @@ def main() -> None:
     args = parser.parse_args()
 
     # A host named 007 must not become the number 7.
-    as_text = {"spark.sql.sources.partitionColumnTypeInference.enabled": "false"}
-    spark = SparkSession.builder.appName("gputime").config(map=as_text).getOrCreate()
+    infers_types = "spark.sql.sources.partitionColumnTypeInference.enabled"
+    spark = SparkSession.builder.appName("gputime").config(infers_types, "false").getOrCreate()
     for table in TABLES:
         spark.read.parquet(f"{args.tables}/{table}").createTempView(table)
     for query in QUERIES:

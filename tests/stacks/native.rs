@@ -68,7 +68,7 @@ fn rust_splits_a_kernel_through_closures_and_iterators() {
 #[test]
 fn the_nodes_of_a_graph_are_where_they_were_captured() {
     for api in ["cuda", "hip"] {
-        in_c(api, |way, _| Some(expect_a_quarter_of_the_time(&profile(way("graph"))?)));
+        in_c(api, |way, _| profile(way("graph")).as_ref().map(expect_a_quarter_of_the_time));
     }
 }
 

@@ -30,7 +30,7 @@ fn in_each_version(check: impl Fn(&dyn Fn(&str) -> Program) -> Option<()>) {
 
 #[test]
 fn a_kernel_is_split_between_the_lines_that_call_its_package() {
-    in_each_version(|way| Some(expect_a_quarter_of_the_time(&profile(way("oftener"))?)));
+    in_each_version(|way| profile(way("oftener")).as_ref().map(expect_a_quarter_of_the_time));
 }
 
 #[test]

@@ -26,7 +26,7 @@ arguments = (c_void_p * 3)(*map(ctypes.addressof, values))
 def installed(path, source):
     """The names that the source defines, as if a package had it in this file."""
     names = dict(globals())
-    exec(compile(source, f"/env/site-packages/{path}", "exec"), names)
+    exec(compile(source, f"/env/site-packages/{path}", "exec"), names)  # noqa: S102
     return names
 
 

@@ -83,7 +83,7 @@ impl Lane for Stream {
         const NODES: u32 = 50;
         let gpu = self.gpu.enter()?;
         let launch = |times| gpu.repeat(times, self.kernel.lasting(0), self.handle);
-        if round % 2 == 0 || commands % NODES != 0 {
+        if round.is_multiple_of(2) || !commands.is_multiple_of(NODES) {
             return launch(commands);
         }
         let exec = self.exec.get().map_or_else(|| gpu.record(self.handle, || launch(NODES)), Ok)?;

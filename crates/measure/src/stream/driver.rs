@@ -159,7 +159,7 @@ impl Driver {
             .capture_info(stream, &mut status, &mut id, &mut graph, &mut ends, &mut count)
             .ok()?;
         // SAFETY: the driver keeps the list until the next call on the stream.
-        (count == 1).then(|| unsafe { ends.as_ref() })?.copied()
+        if count == 1 { unsafe { ends.as_ref() }.copied() } else { None }
     }
 
     /// Of the current context.

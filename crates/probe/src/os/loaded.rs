@@ -93,8 +93,8 @@ impl Found {
             (link, mem::zeroed::<libc::dl_phdr_info>(), self.path().is_empty())
         };
         let [headers, count] = match is_program {
-            // SAFETY: it has no preconditions.
             true => {
+                // SAFETY: it has no preconditions.
                 [libc::AT_PHDR, libc::AT_PHNUM].map(|key| unsafe { libc::getauxval(key) as usize })
             }
             false => program_headers(peek, self.start)?,
@@ -103,8 +103,8 @@ impl Found {
         (info.dlpi_addr, info.dlpi_name) = (link.base, link.name);
         (info.dlpi_phdr, info.dlpi_phnum) = (headers as *const _, count as u16);
         // `patchelf` can move the headers to where their offset in the file is not that in memory.
-        // SAFETY: they can be read, and nothing that they point to is.
         let is_right = || {
+            // SAFETY: they can be read, and nothing that they point to is.
             unsafe { Object::described(&info) }
                 .segments(libc::PT_DYNAMIC)
                 .any(|(at, _)| at.start == link.dynamic)
