@@ -1,8 +1,6 @@
 //! What the rest of a trace says about the total of one series: the likest samples for commands
 //! that have none, and how long a queue can have been busy.
 
-use std::collections::BTreeMap;
-
 use gputime_trace::{Api, Kind, ProgramId, QueueId, Site, SiteId, SizeClass};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -124,11 +122,14 @@ fn guesses(scan: &Scan) -> Vec<Option<Guess>> {
     };
     let own = |kin| guess(kin, pools.get(&kin)?);
     // The shapes of a kernel are sites of their own, so a size class can hold several.
-    let mut sizes = FxHashMap::<(ProgramId, Kind), BTreeMap<SizeClass, Pool>>::default();
+    let mut sizes = FxHashMap::<(ProgramId, Kind), Vec<(SizeClass, Pool)>>::default();
     for site in catalog.sites.values() {
         if let Some(pool) = pools.get(&Kin::Site(site.id)) {
-            let sizes = sizes.entry((site.program, site.kind)).or_default();
-            sizes.entry(site.size).or_default().merge(pool);
+            let sizes = sizes.entry((site.program, site.kind)).or_insert(Vec::with_capacity(1));
+            match sizes.binary_search_by_key(&site.size, |&(size, _)| size) {
+                Ok(at) => sizes[at].1.merge(pool),
+                Err(at) => sizes.insert(at, (site.size, *pool)),
+            }
         }
     }
     let nearest_size = |kin| {
@@ -136,7 +137,7 @@ fn guesses(scan: &Scan) -> Vec<Option<Guess>> {
         let site = &catalog.sites[&site];
         let others = sizes.get(&(site.program, site.kind))?.iter();
         let others = others
-            .filter_map(|(&size, pool)| Some((size_ratio(size, site.size), guess(kin, pool)?)));
+            .filter_map(|(size, pool)| Some((size_ratio(*size, site.size), guess(kin, pool)?)));
         let (ratio, guess) = others.min_by_key(|&(ratio, _)| ratio)?;
         // Blocking copies are timed only when large, and say nothing of the small ones.
         (ratio <= LIKE_SIZES || !is_stream_transfer(site))

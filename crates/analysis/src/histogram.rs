@@ -89,6 +89,13 @@ impl Histogram {
         (range, bins)
     }
 
+    /// Brings a small one into the cache.
+    #[inline]
+    pub(crate) fn warm(&self) {
+        let places = [0, self.buckets.len() / 2, self.buckets.len().wrapping_sub(1)];
+        std::hint::black_box(places.map(|at| self.buckets.get(at).map(|it| it.bucket)));
+    }
+
     fn cover(&mut self, least: f64, most: f64) {
         self.least = if self.buckets.is_empty() { least } else { self.least.min(least) };
         self.most = self.most.max(most);

@@ -6,6 +6,7 @@
 mod allowance;
 mod bindings;
 mod chunk;
+mod columns;
 mod counters;
 mod executables;
 mod named;

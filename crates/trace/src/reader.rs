@@ -1,9 +1,11 @@
 //! Streams the records of one file, stepping over damage.
 
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::mem;
 
 use crate::allowance::{Allowance, MAX_DEFINITION_LEN, is_streamed};
 use crate::chunk::{CHUNK_MAGIC, ChunkHeader, FILE_HEADER_LEN, FILE_MAGIC};
+use crate::columns::{Columns, Unpacked};
 use crate::{FORMAT_VERSION, Record, file_header};
 
 /// Each false start can cost a whole chunk's read, so the search for a sound segment is bounded.
@@ -49,8 +51,10 @@ pub struct Reader<R> {
     input: BufReader<R>,
     decompressor: zstd::bulk::Decompressor<'static>,
     stored: Vec<u8>,
+    /// The chunk, up to the end of its records.
     raw: Vec<u8>,
     raw_position: usize,
+    columns: Box<Columns<Unpacked>>,
     chunk_offset: u64,
     allowance: Allowance,
     in_segment: bool,
@@ -78,6 +82,7 @@ impl<R: Read + Seek> Reader<R> {
             stored: Vec::new(),
             raw: Vec::new(),
             raw_position: 0,
+            columns: Box::new(Columns::new(Unpacked::default())),
             chunk_offset: 0,
             allowance: Allowance::default(),
             in_segment: false,
@@ -122,7 +127,7 @@ impl<R: Read + Seek> Reader<R> {
         // A list of empty texts takes 24 times its length, so it is stopped while it is read.
         let is_limited = rest.len() > MAX_DEFINITION_LEN && !starts_streamed_record(rest);
         let bytes = if is_limited { &rest[..MAX_DEFINITION_LEN] } else { rest };
-        let (record, length) = match postcard::take_from_bytes::<Record>(bytes) {
+        let (mut record, length) = match postcard::take_from_bytes::<Record>(bytes) {
             Ok((record, after)) => (record, bytes.len() - after.len()),
             Err(postcard::Error::DeserializeUnexpectedEnd) if is_limited => {
                 return Err(ReadError::TooLarge("a definition of over 2 MiB"));
@@ -131,6 +136,9 @@ impl<R: Read + Seek> Reader<R> {
             Err(postcard::Error::SerdeDeCustom) => return Err(ReadError::NewerRecord),
             Err(_) => return Ok(None),
         };
+        if self.columns.fill(&mut record).is_none() {
+            return Ok(None);
+        }
         self.allowance.charge(&record, length, self.chunk_offset + self.stored.len() as u64)?;
         self.raw_position += length;
         self.integrity.ended = matches!(record, Record::End);
@@ -161,7 +169,7 @@ impl<R: Read + Seek> Reader<R> {
                     self.integrity.damaged_at = self.integrity.damaged_at.or(cut_at);
                     self.in_segment |= opens_segment;
                     if self.in_segment {
-                        self.raw_position = 0;
+                        self.raw_position = size_of::<u32>();
                         return Ok(true);
                     }
                     self.skip_segment();
@@ -198,8 +206,17 @@ impl<R: Read + Seek> Reader<R> {
         self.raw.reserve_exact(header.raw_len);
         let sound = header.matches(&self.stored)
             && self.decompressor.decompress_to_buffer(&self.stored, &mut self.raw).is_ok()
-            && self.raw.len() == header.raw_len;
+            && self.raw.len() == header.raw_len
+            && self.split_off_columns().is_some();
         Ok(if sound { Chunk::Sound { opens_segment: header.opens_segment } } else { Chunk::Bad })
+    }
+
+    fn split_off_columns(&mut self) -> Option<()> {
+        let (length, rest) = self.raw.split_first_chunk()?;
+        let columns = rest.get(u32::from_le_bytes(*length) as usize..)?;
+        *self.columns = Columns::new(mem::take(&mut self.columns.side).read(columns)?);
+        self.raw.truncate(self.raw.len() - columns.len());
+        Some(())
     }
 
     fn read_stored(&mut self, len: usize) -> io::Result<bool> {

@@ -1,11 +1,14 @@
 //! Turns records into the bytes of a trace file. The caller does the writing.
 
-use std::io;
+use std::{io, mem};
 
 use crate::chunk::{ChunkHeader, FILE_MAGIC, MAX_CHUNK_LEN};
+use crate::columns::{Columns, Gathered, MAX_NUMBERS};
 use crate::{FORMAT_VERSION, Process, Record};
 
-const TARGET_CHUNK_LEN: usize = 1 << 20;
+const TARGET_RECORDS_LEN: usize = 1 << 20;
+const TARGET_NUMBERS: usize = 1 << 16;
+const LEAST_FRAME_LEN: usize = 512;
 const COMPRESSION_LEVEL: i32 = 1;
 
 /// The bytes with which every file starts.
@@ -15,8 +18,9 @@ pub fn file_header() -> Vec<u8> {
 
 pub struct Encoder {
     compressor: zstd::bulk::Compressor<'static>,
-    raw: Vec<u8>,
-    raw_opens_segment: bool,
+    records: Vec<u8>,
+    columns: Box<Columns<Gathered>>,
+    opens_segment: bool,
     chunks: Vec<u8>,
 }
 
@@ -24,8 +28,9 @@ impl Encoder {
     pub fn new() -> io::Result<Self> {
         Ok(Self {
             compressor: zstd::bulk::Compressor::new(COMPRESSION_LEVEL)?,
-            raw: Vec::new(),
-            raw_opens_segment: false,
+            records: Vec::new(),
+            columns: Box::new(Columns::new(Gathered::default())),
+            opens_segment: false,
             chunks: Vec::new(),
         })
     }
@@ -34,16 +39,22 @@ impl Encoder {
     pub fn push(&mut self, record: &Record) -> io::Result<()> {
         if matches!(record, Record::Process(Process { .. })) {
             self.close_chunk()?;
-            self.raw_opens_segment = true;
+            self.opens_segment = true;
         }
-        let start = self.raw.len();
-        self.raw =
-            postcard::to_extend(record, std::mem::take(&mut self.raw)).map_err(io::Error::other)?;
-        if self.raw.len() > MAX_CHUNK_LEN / 2 {
-            self.raw.truncate(start);
+        let (start, mut record) = (self.records.len(), record.clone());
+        let counts = self.columns.side.counts();
+        self.columns.take_from(&mut record);
+        self.records = postcard::to_extend(&record, mem::take(&mut self.records))
+            .map_err(io::Error::other)?;
+        let numbers: usize = self.columns.side.counts().iter().sum();
+        if self.records.len() > MAX_CHUNK_LEN / 4 || numbers > MAX_NUMBERS {
+            self.records.truncate(start);
+            self.columns.side.truncate(counts);
+            // Its numbers have gone into the predictions.
+            self.close_chunk()?;
             return Err(io::Error::other("a record is too large for a chunk"));
         }
-        if self.raw.len() >= TARGET_CHUNK_LEN {
+        if self.records.len() >= TARGET_RECORDS_LEN || numbers >= TARGET_NUMBERS {
             self.close_chunk()?;
         }
         Ok(())
@@ -52,19 +63,29 @@ impl Encoder {
     /// Returns whole chunks that hold every record added since the last call.
     pub fn take(&mut self) -> io::Result<Vec<u8>> {
         self.close_chunk()?;
-        Ok(std::mem::take(&mut self.chunks))
+        Ok(mem::take(&mut self.chunks))
     }
 
     fn close_chunk(&mut self) -> io::Result<()> {
-        if self.raw.is_empty() {
+        let columns = mem::replace(&mut *self.columns, Columns::new(Gathered::default()));
+        if self.records.is_empty() {
             return Ok(());
         }
-        let stored = self.compressor.compress(&self.raw)?;
-        let header = ChunkHeader::describing(self.raw_opens_segment, &stored, self.raw.len());
+        let mut raw = [&(self.records.len() as u32).to_le_bytes(), &self.records[..]].concat();
+        let planes = columns.side.pack(&mut raw);
+        // Planes differ in which bytes are common, so each that is large gets a frame of its own.
+        let (mut stored, mut start) = (Vec::new(), 0);
+        for end in planes.into_iter().chain([raw.len()]) {
+            if end - start >= LEAST_FRAME_LEN || end == raw.len() {
+                stored.append(&mut self.compressor.compress(&raw[start..end])?);
+                start = end;
+            }
+        }
+        let header = ChunkHeader::describing(self.opens_segment, &stored, raw.len());
         self.chunks.extend_from_slice(header.words().as_flattened());
         self.chunks.extend_from_slice(&stored);
-        self.raw.clear();
-        self.raw_opens_segment = false;
+        self.records.clear();
+        self.opens_segment = false;
         Ok(())
     }
 }

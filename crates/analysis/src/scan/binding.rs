@@ -103,8 +103,17 @@ impl Binding {
 
     /// The series that has the key's own time, once the key has been used in the window.
     pub fn own_series(&self) -> Option<usize> {
-        let Sums::Made(targets) = self.sums else { return None };
+        let targets = self.known_targets()?;
         targets.rows[0].or(targets.container)
+    }
+
+    /// Those that have been made.
+    #[inline]
+    pub fn known_targets(&self) -> Option<&Targets> {
+        match &self.sums {
+            Sums::Made(targets) => Some(targets),
+            Sums::Planned(_) => None,
+        }
     }
 
     #[inline]

@@ -4,7 +4,8 @@ use std::hash::Hash;
 use std::sync::Arc;
 
 use gputime_trace::*;
-use rustc_hash::FxHashMap;
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Inconsistent;
 use crate::names::{ProgramName, given, queue_name};
@@ -15,26 +16,22 @@ const MAX_LABEL_DEPTH: usize = 256;
 /// Gives equal values one index.
 #[derive(Debug)]
 pub struct Interner<T> {
-    pub values: Vec<T>,
-    indices: FxHashMap<T, usize>,
+    pub values: IndexSet<T, FxBuildHasher>,
 }
 
 impl<T> Default for Interner<T> {
     fn default() -> Self {
-        Self { values: Vec::new(), indices: FxHashMap::default() }
+        Self { values: IndexSet::default() }
     }
 }
 
-impl<T: Clone + Eq + Hash> Interner<T> {
+impl<T: Eq + Hash> Interner<T> {
     pub fn find(&self, value: &T) -> Option<usize> {
-        self.indices.get(value).copied()
+        self.values.get_index_of(value)
     }
 
     pub fn intern(&mut self, value: T) -> usize {
-        *self.indices.entry(value).or_insert_with_key(|value| {
-            self.values.push(value.clone());
-            self.values.len() - 1
-        })
+        self.values.insert_full(value).0
     }
 }
 
@@ -95,8 +92,9 @@ impl Catalog {
     pub fn define_program(&mut self, program: &Program) {
         self.names_its_work |= given(&program.name).is_some() && !program.shaders.is_empty();
         // Each segment defines its programs again, and demangling is dear.
-        let symbol = self.program_names.get(&program.id).and_then(|name| name.symbol.as_ref());
-        if symbol.is_none() || symbol != program.name.as_ref() {
+        let known = self.program_names.get(&program.id);
+        let as_given = known.map(|name| name.symbol.as_ref().unwrap_or(&name.whole));
+        if as_given.is_none() || as_given != program.name.as_ref() {
             self.program_names.insert(program.id, ProgramName::of(program));
         }
         if !program.shaders.is_empty() {

@@ -40,6 +40,7 @@ impl Scan<'_> {
         let (all, chosen) = (u64::from(counts.frames), frames.end.saturating_sub(frames.start));
         let mut frame_counts = Vec::new();
         let mut launches = 0;
+        self.warm(counts.counts.iter().map(|&(key, _)| key), false);
         for &(key, count) in &counts.counts {
             let binding = &mut self.bindings[key.0 as usize];
             if let Some(series) = binding.lifetime {

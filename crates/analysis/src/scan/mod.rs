@@ -8,6 +8,7 @@ mod covered;
 mod origins;
 mod tally;
 mod timeline;
+mod warm;
 
 use std::collections::BTreeMap;
 use std::io::{self, Read, Seek};
@@ -315,6 +316,7 @@ impl<'a> Scan<'a> {
         }
         let draw = Draw { id: self.draws, probability: timings.shared_probability.into() };
         let selected = self.selects(timings.submitted.slice(), timings.frame);
+        self.warm(timings.samples.iter().map(|sample| sample.key), !self.is_only_checking);
         let mut start = timings.origin.0;
         for (index, sample) in timings.samples.iter().enumerate() {
             start = start.saturating_add_signed(sample.start_delta_ns);
