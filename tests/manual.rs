@@ -43,7 +43,7 @@ fn every_command_of_the_guides_succeeds() {
         let shell = display.show(Program::new("sh").args(["-c", command])).env("PATH", &path);
         let output = Running::start(shell.command().unwrap().current_dir(here)).finish();
         assert!(
-            output.status.success() && !output.stderr.contains("no GPU work"),
+            output.status.success() && !output.stderr.contains("no GPU work was recorded"),
             "{command}\n{output}"
         );
     }

@@ -26,7 +26,8 @@ fn a_trace_keeps_the_readings_of_the_gpu_that_was_used() {
             bench.ending(0, &["record", "--force", "-o", "run", "sh", "-c", PROGRAM]).stderr;
         let line = "Clocks    1980 MHz, memory 2619 MHz, not throttled, up to 2.00 GB in use\n";
         assert!(summary.contains(line), "{summary}");
-        assert_eq!(bench.path("run").read_dir().unwrap().count(), 2);
+        // The trace, its symbols and its readings.
+        assert_eq!(bench.path("run").read_dir().unwrap().count(), 3);
     }
     let health = &bench.json(0, &["report", "run"])["devices"][0]["health"];
     assert_eq!(health["clock_mhz"], json!({"least": 1980.0, "mean": 1980.0, "most": 1980.0}));

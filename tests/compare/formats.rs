@@ -57,4 +57,5 @@ fn the_page_needs_nothing_else_and_replaces_nothing_unasked() {
     assert_eq!(page.matches("<circle class=").count(), 24);
     bench.expect_error(&args, "--force");
     bench.ending(1, &[&args[..], &["--force"]].concat());
+    bench.expect_error(&["diff", "a.json", "b.json", "-o", "a.json", "--force"], "an input");
 }

@@ -34,7 +34,7 @@ scenarios! {
     destroyed_layout: 40,
     own_queries: 52,
     shader_objects: 52,
-    threads: 400,
+    threads: 3200,
     two_instances: 40,
     first_version: 10,
     forked_child: 30,

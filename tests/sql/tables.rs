@@ -121,9 +121,11 @@ fn nothing_is_replaced_unasked_and_a_failure_leaves_the_old_tables() {
     refuses(export(&["--force", "--frames", "90.."]), "no GPU work");
     assert_eq!(out.read_dir().unwrap().count(), 6);
     export(&["--force"]).expect_success();
-    fs::write(out.join("notes.txt"), "mine").unwrap();
-    refuses(export(&["--force"]), "something else");
-    assert!(out.join("notes.txt").exists());
+    for mine in ["notes.txt", "commands/mine.sql"].map(|name| out.join(name)) {
+        fs::write(&mine, "mine").unwrap();
+        refuses(export(&["--force"]), "something else");
+        fs::remove_file(mine).unwrap();
+    }
 
     let file = only_file(&run.trace);
     let bytes = fs::read(&file).unwrap();

@@ -82,6 +82,9 @@ fn a_pipe_or_a_link_is_written_through_and_stays() {
         assert!(reader.finish().stdout.starts_with("<!doctype html>"));
         assert!(fs::metadata(&pipe).unwrap().file_type().is_fifo());
     }
+    let part = fs::read_dir(folder.0.path().join("run.gputime")).unwrap().next().unwrap().unwrap();
+    let words = format!("run.gputime --force -o run.gputime/{}", part.file_name().display());
+    assert!(folder.view("browser", &words).stderr.contains("is part of a trace"));
     symlink("text", &link).unwrap();
     folder.view("browser", "run.gputime -o link --force").expect_success();
     assert!(link.is_symlink() && folder.read("text").starts_with("<!doctype html>"));

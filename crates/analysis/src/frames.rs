@@ -20,6 +20,8 @@ const FRAMES_IN_FLIGHT: u64 = 3;
 const LEAST_CAUSE: f64 = 0.2;
 /// Bounds the details held for frames whose end is not yet known.
 const MAX_OPEN_FRAMES: usize = 100_000;
+/// A host can run far ahead of a stream, so this many of the longest samples are kept by their times.
+const LONGEST_KEPT: usize = 16;
 /// Host calls that are only a symptom when the GPU's own work was slow.
 const WAITS: [HostCall; 4] = [HostCall::Wait, HostCall::Copy, HostCall::Acquire, HostCall::Present];
 
@@ -33,14 +35,22 @@ struct Details {
     timed_launches: u64,
 }
 
+struct LongSample {
+    span: Range<u64>,
+    frame: u64,
+    series: usize,
+}
+
 #[derive(Default)]
 pub struct FrameLog {
     pub count: u64,
     pub times: Histogram,
     /// Each frame's time, if asked for.
     each: Option<FxHashMap<u64, u64>>,
-    /// Times and numbers, the longest first.
-    slowest: Vec<(Reverse<u64>, u64)>,
+    /// Times, numbers and ends, the longest first.
+    slowest: Vec<(Reverse<u64>, u64, u64)>,
+    /// The longest first.
+    longest: Vec<LongSample>,
     /// Only for the slowest frames, those just before them, and frames that may yet be either.
     details: BTreeMap<u64, Details>,
     open_from: u64,
@@ -53,8 +63,8 @@ pub fn lead_up(frame: u64) -> std::ops::RangeInclusive<u64> {
     frame.saturating_sub(FRAMES_IN_FLIGHT)..=frame
 }
 
-fn precedes_any(slowest: &[(Reverse<u64>, u64)], frame: u64) -> bool {
-    slowest.iter().any(|&(_, slow)| lead_up(slow).contains(&frame))
+fn precedes_any(slowest: &[(Reverse<u64>, u64, u64)], frame: u64) -> bool {
+    slowest.iter().any(|&(_, slow, _)| lead_up(slow).contains(&frame))
 }
 
 impl FrameLog {
@@ -86,6 +96,16 @@ impl FrameLog {
         }
     }
 
+    pub fn add_stream_time(&mut self, frame: u64, series: usize, span: Range<u64>) {
+        let length = |span: &Range<u64>| span.end - span.start;
+        if self.longest.get(LONGEST_KEPT - 1).is_none_or(|last| length(&last.span) < length(&span))
+        {
+            let at = self.longest.partition_point(|other| length(&other.span) >= length(&span));
+            self.longest.insert(at, LongSample { span, frame, series });
+            self.longest.truncate(LONGEST_KEPT);
+        }
+    }
+
     pub fn add_host_time(&mut self, time: &HostTime) {
         let (key, ns) = ((time.thread, time.call), time.total.0 as f64);
         if time.frame > 0 {
@@ -96,14 +116,14 @@ impl FrameLog {
         }
     }
 
-    pub fn end_frame(&mut self, frame: u64, ns: Option<u64>) {
+    pub fn end_frame(&mut self, frame: u64, ns: Option<u64>, end: u64) {
         self.count += 1;
         let Some(ns) = ns else { return };
         self.times.add(ns as f64, 1.0);
         if let Some(each) = &mut self.each {
             each.insert(frame, ns);
         }
-        let entry = (Reverse(ns), frame);
+        let entry = (Reverse(ns), frame, end);
         self.slowest.insert(self.slowest.partition_point(|&other| other < entry), entry);
         self.slowest.truncate(SLOW_FRAMES_KEPT);
     }
@@ -124,11 +144,11 @@ impl FrameLog {
         name_of: impl Fn(Container) -> String,
     ) -> Vec<SlowFrame> {
         let Some(typical_ns) = self.times.quantile(0.5) else { return Vec::new() };
-        let slow = self.slowest.iter().filter(|(ns, _)| ns.0 as f64 > SLOW_FACTOR * typical_ns);
-        slow.map(|&(Reverse(frame_ns), frame)| {
+        let slow = self.slowest.iter().filter(|(ns, ..)| ns.0 as f64 > SLOW_FACTOR * typical_ns);
+        slow.map(|&(Reverse(frame_ns), frame, end)| {
             let least_ns = whole_ns(LEAST_CAUSE * (frame_ns as f64 - typical_ns)).max(1);
             let mut causes = self.host_causes(frame, catalog);
-            causes.extend(self.gpu_causes(frame, catalog, tally, &name_of));
+            causes.extend(self.gpu_causes(frame, end - frame_ns..end, catalog, tally, &name_of));
             causes.retain(|cause| excess_ns(cause) >= least_ns);
             let is_wait = |cause: &Cause| {
                 cause.thread.is_some() && WAITS.map(HostCall::name).contains(&&*cause.name)
@@ -158,41 +178,50 @@ impl FrameLog {
     fn gpu_causes(
         &self,
         slow_frame: u64,
+        span: Range<u64>,
         catalog: &Catalog,
         tally: &Tally,
         name_of: impl Fn(Container) -> String,
     ) -> Vec<Cause> {
         let mut found = Vec::new();
-        for (&frame, details) in self.details.range(lead_up(slow_frame)) {
-            for (&index, &ns) in &details.gpu_ns {
-                let series = &tally.series.values[index];
-                let (container, kind, name, executions) = match tally.series.key(index) {
-                    Role::Container(of) => {
-                        let kind = match of.pass {
-                            _ if catalog.is_stream(of.queue) => "graph",
-                            Some(_) => "pass",
-                            None => "submission",
-                        };
-                        (of, kind, name_of(of), executions(tally, of))
-                    }
-                    Role::Direct { site, queue } => {
-                        let of = Container { queue, class: ClassId::DIRECT, pass: None };
-                        (of, "command", catalog.site_name(site).short(), series.stratum.count())
-                    }
-                    _ => continue,
-                };
-                // Rounded, as work that most frames lack takes no time in a typical one.
-                let per_frame = (executions as f64 / self.count as f64).round();
-                let cause = Cause {
-                    kind,
-                    name,
-                    thread: None,
-                    frame,
-                    total_ns: whole_ns(ns),
-                    typical_ns: whole_ns(series.histogram.quantile(0.5).unwrap_or(0.0) * per_frame),
-                };
-                found.push((container, cause));
-            }
+        let lately = self.details.range(lead_up(slow_frame)).flat_map(|(&frame, details)| {
+            details.gpu_ns.iter().map(move |(&series, &ns)| (frame, series, ns))
+        });
+        let earlier = self.longest.iter().filter(|long| {
+            let overlap =
+                long.span.end.min(span.end).saturating_sub(long.span.start.max(span.start));
+            long.frame < *lead_up(slow_frame).start()
+                && 2 * overlap > long.span.end - long.span.start
+        });
+        let earlier = earlier.map(|it| (it.frame, it.series, (it.span.end - it.span.start) as f64));
+        for (frame, index, ns) in lately.chain(earlier) {
+            let series = &tally.series.values[index];
+            let (container, kind, name, executions) = match tally.series.key(index) {
+                Role::Container(of) => {
+                    let kind = match of.pass {
+                        _ if catalog.is_stream(of.queue) => "graph",
+                        Some(_) => "pass",
+                        None => "submission",
+                    };
+                    (of, kind, name_of(of), executions(tally, of))
+                }
+                Role::Direct { site, queue } => {
+                    let of = Container { queue, class: ClassId::DIRECT, pass: None };
+                    (of, "command", catalog.site_name(site).short(), series.stratum.count())
+                }
+                _ => continue,
+            };
+            // Rounded, as work that most frames lack takes no time in a typical one.
+            let per_frame = (executions as f64 / self.count as f64).round();
+            let cause = Cause {
+                kind,
+                name,
+                thread: None,
+                frame,
+                total_ns: whole_ns(ns),
+                typical_ns: whole_ns(series.histogram.quantile(0.5).unwrap_or(0.0) * per_frame),
+            };
+            found.push((container, cause));
         }
         let is_explained_by_its_passes = |submission: Container, whole: &Cause| {
             let passes = found.iter().filter(|(pass, cause)| {

@@ -113,7 +113,13 @@ impl Histogram {
         let index = self.buckets.partition_point(|other| other.bucket < bucket);
         match self.buckets.get_mut(index) {
             Some(found) if found.bucket == bucket => found.weight += weight,
-            _ => self.buckets.insert(index, Bucket { bucket, weight }),
+            _ => {
+                // Most stay small, and there can be very many.
+                if self.buckets.len() == self.buckets.capacity() {
+                    self.buckets.reserve_exact(6 + self.buckets.len() / 8);
+                }
+                self.buckets.insert(index, Bucket { bucket, weight });
+            }
         }
         self.skipped = bucket - index as u16;
     }

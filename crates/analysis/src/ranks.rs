@@ -28,6 +28,7 @@ struct Kernel {
 #[derive(Default)]
 struct Rank {
     host: String,
+    processes: u32,
     work: Total,
     collectives: Total,
     /// All but the collectives, by name.
@@ -62,6 +63,7 @@ impl Ranks {
                 rank.add(name, Kernel { symbol, count: series.stratum.count(), total: *total });
             }
         }
+        rank.processes = (!rank.kernels.is_empty()).into();
         Self([(number, rank)].into())
     }
 
@@ -69,6 +71,7 @@ impl Ranks {
         for (number, theirs) in other.0 {
             let ours = self.0.entry(number).or_default();
             ours.host = theirs.host;
+            ours.processes += theirs.processes;
             ours.work.merge(&theirs.work);
             ours.collectives.merge(&theirs.collectives);
             theirs.kernels.into_iter().for_each(|(name, kernel)| ours.add(name, kernel));
@@ -80,6 +83,7 @@ impl Ranks {
         // Of two ranks, the healthy one works the less and waits the more.
         let typical_work = self.typical(|rank| &rank.work, |ns| ns);
         let typical_wait = self.typical(|rank| &rank.collectives, Reverse);
+        let processes = median_by(self.0.values().map(|rank| rank.processes).collect(), |&it| it);
         let summary = |(&number, rank): (&u32, &Rank)| {
             let (work, wait) = (rank.work.estimate(), rank.collectives.estimate());
             let slow = work
@@ -93,11 +97,14 @@ impl Ranks {
                 excess_ns: ns,
                 kernels: slow.map(|_| self.slow_kernels(rank, ns)).unwrap_or_default(),
             });
-            let is_sure = [slow, late].iter().flatten().any(|excess| excess.is_sure);
+            // One that was started again has its work twice.
+            let is_sure = [slow, late].iter().flatten().any(|excess| excess.is_sure)
+                && Some(rank.processes) <= processes;
             let (straggler, suspect) = if is_sure { (behind, None) } else { (None, behind) };
             RankSummary {
                 rank: number,
                 host: rank.host.clone(),
+                processes: rank.processes,
                 work_ns: work.map(|work| whole_ns(work.total_ns)),
                 work_ns_low: work.map(|work| whole_ns(work.low_ns)),
                 work_ns_high: work.map(|work| whole_ns(work.high_ns)),

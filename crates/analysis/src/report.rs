@@ -293,6 +293,8 @@ sparse! {
     RankSummary {
         rank: u32,
         host: String,
+        /// Those that did work of their own.
+        processes: u32,
         /// The time of all but its collectives.
         work_ns: Option<u64>,
         work_ns_low: Option<u64>,
@@ -301,7 +303,7 @@ sparse! {
         collective_ns: Option<u64>,
         /// Present if the others wait for it.
         straggler: Option<Straggler>,
-        /// It looks like one, but has too few samples to tell.
+        /// It looks like one, but has too few samples to tell, or more processes than the others.
         suspect: Option<Straggler>,
     }
 

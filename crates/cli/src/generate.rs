@@ -18,7 +18,10 @@ pub fn completions(shell: Shell, out: &mut dyn Write) -> Result<()> {
 }
 
 pub fn man_pages(folder: &Path) -> Result<()> {
-    output::create_folder(folder, false, &[], |made| {
-        Ok(clap_mangen::generate_to(Cli::command(), made)?)
-    })
+    output::create_folder(
+        folder,
+        false,
+        |_| false,
+        |made| Ok(clap_mangen::generate_to(Cli::command(), made)?),
+    )
 }

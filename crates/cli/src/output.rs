@@ -6,6 +6,7 @@ use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use gputime_analysis::is_trace_file;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::child;
@@ -52,17 +53,17 @@ fn is_stream(path: &Path) -> bool {
     kind.is_ok_and(|kind| kind.is_fifo() || kind.is_char_device())
 }
 
-/// `write` gets an empty folder to fill. `force` lets it replace one whose entries are all `ours`.
+/// `write` gets an empty folder to fill. `force` lets it replace one whose files are all `ours`,
+/// which is given their paths within it.
 pub fn create_folder<T>(
     path: &Path,
     force: bool,
-    ours: &[&str],
+    ours: fn(&Path) -> bool,
     write: impl FnOnce(&Path) -> Result<T>,
 ) -> Result<T> {
     let old = fs::read_dir(path).into_iter().flatten().collect::<io::Result<Vec<_>>>()?;
     ensure!(
-        (path.is_dir() || !path.exists())
-            && old.iter().all(|entry| ours.iter().any(|name| entry.file_name() == *name)),
+        !path.exists() || path.is_dir() && holds_only(path, Path::new(""), ours)?,
         "{} already exists and holds something else; choose another name",
         path.display()
     );
@@ -83,7 +84,16 @@ pub fn create_folder<T>(
     fill().inspect_err(|_| drop(is_new.then(|| fs::remove_dir(path))))
 }
 
+fn holds_only(folder: &Path, within: &Path, ours: fn(&Path) -> bool) -> io::Result<bool> {
+    fs::read_dir(folder.join(within))?.try_fold(true, |all, entry| {
+        let entry = entry?;
+        let (path, is_folder) = (within.join(entry.file_name()), entry.file_type()?.is_dir());
+        Ok(all && if is_folder { holds_only(folder, &path, ours)? } else { ours(&path) })
+    })
+}
+
 pub fn refuse_to_replace(path: &Path, force: bool) -> Result<()> {
+    ensure!(!is_trace_file(path), "{} is part of a trace; choose another name", path.display());
     ensure!(
         force || !path.exists() || is_stream(path),
         "{} already exists; choose another name, or replace it with --force",

@@ -44,8 +44,8 @@ impl Encoder {
         let (start, mut record) = (self.records.len(), record.clone());
         let counts = self.columns.side.counts();
         self.columns.take_from(&mut record);
-        self.records = postcard::to_extend(&record, mem::take(&mut self.records))
-            .map_err(io::Error::other)?;
+        self.records =
+            postcard::to_extend(&record, mem::take(&mut self.records)).map_err(io::Error::other)?;
         let numbers: usize = self.columns.side.counts().iter().sum();
         if self.records.len() > MAX_CHUNK_LEN / 4 || numbers > MAX_NUMBERS {
             self.records.truncate(start);

@@ -104,3 +104,77 @@ proptest! {
         prop_assert!(survivors == records || integrity.damaged_at.is_some() || !integrity.ended);
     }
 }
+
+/// Small, or anywhere in the range.
+fn any_number(random: &mut fastrand::Rng) -> u64 {
+    random.u64(..) >> random.u32(..64)
+}
+
+fn any_record_with_columns(random: &mut fastrand::Rng) -> Record {
+    let (kind, length) = (random.u8(..4), random.usize(..300));
+    let mut number = || any_number(random);
+    let [frame, first, second] = [(); 3].map(|()| number());
+    let many = 0..length;
+    match kind {
+        0 => Record::Timings(Timings {
+            submitted: Nanos(first),
+            frame,
+            shared_probability: 0.5,
+            origin: Nanos(second),
+            approximate_origin: true,
+            samples: Vec::from_iter(many.map(|_| Sample {
+                key: KeyId(number() as u32),
+                start_delta_ns: number().wrapping_sub(number()) as i64,
+                duration: Nanos(number()),
+                probability: 1.0 / number().max(1) as f32,
+            })),
+        }),
+        1 => Record::Counts(Counts {
+            first_submitted: Nanos(first),
+            last_submitted: Nanos(second),
+            first_frame: frame,
+            frames: 3,
+            counts: many.map(|_| (KeyId(number() as u32), number())).collect(),
+        }),
+        2 => Record::Frames(Frames {
+            first_frame: frame,
+            previous_end: Some(Nanos(first)),
+            ends: many.map(|_| Nanos(number())).collect(),
+        }),
+        _ => Record::Rows(Rows {
+            queue: QueueId(1),
+            mode: Mode::Command,
+            frame,
+            tick_ns: 1.0,
+            tick_bits: 64,
+            ends_batch: true,
+            rows: Vec::from_iter(many.map(|_| Row {
+                continues: false,
+                events: 1,
+                event: EventType::Draw,
+                count: number(),
+                program: Some(ProgramId(number() as u32)),
+                batch: number(),
+                pass: number() % 3,
+                buffer: 0,
+                framebuffer: 0,
+                time: RowTime::Gpu { gap: number().wrapping_neg() as i64, length: number() },
+            })),
+        }),
+    }
+}
+
+#[test]
+fn any_numbers_read_back_from_their_columns() {
+    let (mut random, mut encoder) = (fastrand::Rng::with_seed(1), Encoder::new().unwrap());
+    let mut records = segment(1);
+    records.extend((0..1000).map(|_| any_record_with_columns(&mut random)));
+    let ends = vec![Nanos(7); 2 << 20];
+    let huge = Record::Frames(Frames { first_frame: 9, previous_end: None, ends });
+    for (index, record) in records.iter().enumerate() {
+        encoder.push(record).unwrap();
+        assert!(index != 500 || encoder.push(&huge).is_err());
+    }
+    let bytes = [file_header(), encoder.take().unwrap()].concat();
+    assert!(read(&bytes).unwrap().0 == records);
+}

@@ -11,17 +11,29 @@ const GAP_OF_P10: f64 = 2.0;
 const GAP_OF_MEANS: f64 = 10.0;
 /// The width of a histogram's bucket.
 const P10_RESOLUTION: f64 = 0.008;
+/// A pass needs enough samples to have met executions this many times the usual length, if there
+/// were enough of them to add the threshold.
+const RARE_LENGTH: f64 = 5.0;
 
 /// Shifts are of logarithms, and so are the thresholds that they are set against.
 pub struct Gate {
     mean: Shift,
     p10: Shift,
+    /// Of the mean over p10, untrimmed: a few slow executions are met by only some of the runs.
+    tail: Shift,
     is_even: bool,
+    /// Whether percentiles can show a change at all.
+    trusts_p10: bool,
+    /// The part of the new side's time that one sample stands for.
+    part_per_sample: f64,
+}
+
+fn logarithms(values: &Values) -> Values {
+    values.each_ref().map(|runs| runs.iter().map(|value| value.ln()).collect())
 }
 
 pub fn shift_of_logarithms(values: &Values, order: &Order) -> Option<Shift> {
-    let logarithms = values.each_ref().map(|runs| runs.iter().map(|value| value.ln()).collect());
-    Shift::between(&logarithms, order)
+    Shift::between(&logarithms(values), order)
 }
 
 /// It reaches the threshold, and is surely over half of it.
@@ -36,7 +48,17 @@ impl Gate {
         let mean = shift_of_logarithms(&times.mean, order)?.allowing(GAP_OF_MEANS.ln(), 0.0);
         let p10 = shift_of_logarithms(&times.p10, order);
         let p10 = p10.map_or(mean, |shift| shift.allowing(gap.ln(), P10_RESOLUTION));
-        Some(Self { mean, p10, is_even })
+        let tails = [0, 1].map(|side| {
+            let runs = times.mean[side].iter().zip(&times.p10[side]);
+            runs.map(|(mean, p10)| mean / p10.max(1.0)).collect()
+        });
+        let tail = Shift::untrimmed(&logarithms(&tails))?;
+        Some(Self { mean, p10, tail, is_even, trusts_p10: true, part_per_sample: 0.0 })
+    }
+
+    /// For a sum of rows. Their percentiles miss work that moves out of one's long executions.
+    pub fn of_total(self, part_per_sample: f64) -> Self {
+        Self { trusts_p10: self.is_even, part_per_sample, ..self }
     }
 
     /// The figure that shows it to have grown. Percentiles count unless the means say otherwise.
@@ -45,8 +67,9 @@ impl Gate {
         if has_grown(self.mean) {
             return Some(Figure::Mean);
         }
-        let is_denied = self.mean.is_below(threshold, Risk::WHOLE.miss);
-        (has_grown(self.p10) && !is_denied).then_some(Figure::P10)
+        let is_denied =
+            self.mean.is_below(threshold, Risk::WHOLE.miss) || self.mean.estimate < threshold / 2.0;
+        (self.trusts_p10 && has_grown(self.p10) && !is_denied).then_some(Figure::P10)
     }
 
     fn fall(&self, threshold: f64, false_alarm: f64) -> Option<Figure> {
@@ -65,13 +88,18 @@ impl Gate {
         self.mean.estimate >= threshold && self.mean.is_above(threshold / 2.0, Risk::WHOLE.miss)
     }
 
+    fn is_clear(&self, threshold: f64, miss: f64) -> bool {
+        let rare_part = threshold / (RARE_LENGTH - 1.0);
+        let has_met_the_rare = (-rare_part / self.part_per_sample).exp() <= miss;
+        // With no trimming to hide it, the tail may grow by what the percentiles leave.
+        let has_no_new_tail = self.tail.is_at_most(threshold - self.p10.estimate);
+        self.mean.is_below(threshold, miss) && has_met_the_rare && has_no_new_tail
+    }
+
     pub fn verdict(&self, threshold: f64, risk: Risk) -> Verdict {
-        let is_clear = |shift: Shift| shift.is_below(threshold, risk.miss);
         if self.growth(threshold, risk.false_alarm).is_some() {
             Verdict::Regression
-        } else if is_clear(self.mean)
-            || self.is_even && is_clear(self.p10) && !self.is_suspect(threshold)
-        {
+        } else if self.is_clear(threshold, risk.miss) {
             Verdict::Pass
         } else {
             Verdict::Inconclusive
@@ -82,8 +110,11 @@ impl Gate {
     pub fn change(&self, threshold: f64, false_alarm: f64) -> Change {
         let [mean, p10] = [self.mean, self.p10].map(|shift| shift.interval());
         let is_vague = mean[1] >= threshold && mean[1] - mean[0] > p10[1] - p10[0];
-        let otherwise =
-            if is_vague && !self.is_suspect(threshold) { Figure::P10 } else { Figure::Mean };
+        let otherwise = if is_vague && self.is_even && !self.is_suspect(threshold) {
+            Figure::P10
+        } else {
+            Figure::Mean
+        };
         let found = self.growth(threshold, false_alarm).or(self.fall(threshold, false_alarm));
         self.change_by(found.unwrap_or(otherwise))
     }

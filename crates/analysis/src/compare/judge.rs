@@ -99,13 +99,14 @@ fn judge_total(
     order: &Order,
     risk: Risk,
 ) -> Result<TotalChange, Error> {
-    let is_even = whole.is_even();
+    let (is_even, part_per_sample) = (whole.is_even(), whole.part_per_sample());
     if options.only.is_none() {
         let factors: Values =
             sides.map(|side| side.runs.iter().map(|run| run.busy_factor).collect());
         whole.scale_means(&factors);
     }
     let gate = Gate::new(&whole.time, &whole, is_even, order).ok_or(Error::NothingTimed)?;
+    let gate = gate.of_total(part_per_sample);
     Ok(TotalChange {
         verdict: gate.verdict((options.threshold_pct / 100.0).ln_1p(), risk),
         mean: gate.change_by(Figure::Mean),

@@ -15,7 +15,7 @@ use crate::scan::add;
 use crate::{Dimension, Query, analyse, find_files};
 
 /// This part of a row's executions, and of a process's frames, is warm-up.
-const WARM_UP: f64 = 0.1;
+pub(super) const WARM_UP: f64 = 0.1;
 /// Frames describe a run if those after the warm-up hold this part of its time.
 const LEAST_IN_FRAMES: f64 = 0.5;
 /// The row of a trace in which only whole submissions have times.

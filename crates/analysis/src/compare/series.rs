@@ -2,6 +2,7 @@
 
 use super::basis::Amounts;
 use super::matching::Cell;
+use super::measure::WARM_UP;
 use super::shift::median;
 use super::{Both, Reading, Sides};
 
@@ -27,6 +28,8 @@ pub struct Series {
     pub each: Times,
     /// Over all runs: the part of `time.p10` that rests on few samples.
     thin_ns: f64,
+    /// Of the new side: each size's time in all runs, times the time that a sample stands for.
+    exposure: f64,
 }
 
 const FIGURES: [fn(&Reading) -> u64; 2] = [|reading| reading.mean_ns, |reading| reading.p10_ns];
@@ -44,7 +47,7 @@ impl Series {
     pub fn empty(runs: Both<usize>) -> Self {
         let zeros = runs.map(|runs| vec![0.0; runs]);
         let times = Times { mean: zeros.clone(), p10: zeros.clone() };
-        Self { count: zeros, time: times.clone(), each: times, thin_ns: 0.0 }
+        Self { count: zeros, time: times.clone(), each: times, thin_ns: 0.0, exposure: 0.0 }
     }
 
     pub fn of(cells: &[Cell], amounts: &Amounts, runs: Both<usize>) -> Self {
@@ -74,6 +77,13 @@ impl Series {
         let all = cell.iter().flatten().zip(amounts.iter().flatten());
         let thin = all.filter(|(reading, _)| reading.timed < ENOUGH_SAMPLES);
         self.thin_ns += thin.map(|(it, amount)| amount * it.p10_ns as f64).sum::<f64>();
+
+        let sum =
+            |figure: fn(&Reading) -> u64| cell[1].iter().map(|it| figure(it) as f64).sum::<f64>();
+        // The warm-up and each run's first sample are left out, though they were timed.
+        let seen = sum(|it| it.timed.saturating_add(1)) / ((1.0 - WARM_UP) * sum(|it| it.count));
+        let ns: f64 = cell[1].iter().zip(&amounts[1]).map(|(it, n)| n * it.mean_ns as f64).sum();
+        self.exposure += ns * ns * (1.0 - seen).max(0.0) / sum(|it| it.timed).max(1.0);
     }
 
     /// Adds the time of another row.
@@ -81,6 +91,7 @@ impl Series {
         combine(&mut self.time.mean, &other.time.mean, |sum, more| sum + more);
         combine(&mut self.time.p10, &other.time.p10, |sum, more| sum + more);
         self.thin_ns += other.thin_ns;
+        self.exposure += other.exposure;
     }
 
     pub fn scale_means(&mut self, factors: &Values) {
@@ -94,6 +105,11 @@ impl Series {
 
     pub fn runs_ns(&self) -> Sides<Vec<f64>> {
         self.time.mean.each_ref().map(|runs| runs.iter().map(|ns| ns.round()).collect()).into()
+    }
+
+    /// Of the new side's time in all its runs. It is 0 if every execution was timed.
+    pub fn part_per_sample(&self) -> f64 {
+        self.exposure / self.time.mean[1].iter().sum::<f64>().max(1.0).powi(2)
     }
 
     pub fn is_thin(&self) -> bool {

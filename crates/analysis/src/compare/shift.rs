@@ -30,6 +30,8 @@ pub struct Shift {
     drift: Option<f64>,
     /// The least and the most that the shift can be, however few the runs.
     limits: Both<f64>,
+    /// Those that have values are too few to tell by their limits, and not by choice.
+    lacks_runs: bool,
 }
 
 /// A trimmed mean, and what its error is found from.
@@ -83,7 +85,8 @@ impl Shift {
         }
         let differences = in_order(1).zip(in_order(0)).map(|(new, base)| new - base);
         let differences: Vec<_> = differences.filter(|it| it.is_finite()).collect();
-        let mut shift = Self::of_sides(&sides);
+        let lacks_runs = (0..2).any(|side| sides[side].len() < values[side].len());
+        let mut shift = Self { lacks_runs, ..Self::of_sides(&sides, true) };
         if !order.is_interleaved {
             shift.drift = Some(trend(&sides[0]) + trend(&sides[1]));
         } else if differences.len() > LEAST_FREEDOM {
@@ -95,10 +98,17 @@ impl Shift {
         Some(shift)
     }
 
-    fn of_sides(sides: &Both<Vec<f64>>) -> Self {
+    /// Of plain means, with no regard to the order of the runs.
+    pub fn untrimmed(values: &Both<Vec<f64>>) -> Option<Self> {
+        let mut sides = values.clone();
+        sides.iter_mut().for_each(|side| side.retain(|value| value.is_finite()));
+        sides.iter().all(|side| !side.is_empty()).then(|| Self::of_sides(&sides, false))
+    }
+
+    fn of_sides(sides: &Both<Vec<f64>>, may_trim: bool) -> Self {
         let middles = |trims| sides.each_ref().map(|values| Middle::of(values, trims));
         let freedom = |[base, new]: &Both<Middle>| base.freedom() + new.freedom();
-        let middles = middles(freedom(&middles(true)) >= LEAST_FREEDOM);
+        let middles = middles(may_trim && freedom(&middles(true)) >= LEAST_FREEDOM);
         let ([base, new], freedom) = (&middles, freedom(&middles));
         // A side with few runs can look steady by chance, and one with a single run always does.
         let pooled = (base.squares + new.squares) / freedom.max(1) as f64;
@@ -122,6 +132,7 @@ impl Shift {
             resolution: 0.0,
             drift: None,
             limits: [least[1] - most[0] - ranges, most[1] - least[0] + ranges],
+            lacks_runs: false,
         }
     }
 
@@ -150,12 +161,17 @@ impl Shift {
     /// If the shift is no more than `level`, the chance of `true` is at most `risk`.
     pub fn is_above(&self, level: f64, risk: f64) -> bool {
         let excess = self.estimate - self.resolution - level;
-        self.limits[0] > level
+        self.limits[0] > level && !self.lacks_runs
             || self.freedom > 0 && excess > 0.0 && tail(excess / self.error, self.freedom) <= risk
     }
 
     pub fn is_below(&self, level: f64, risk: f64) -> bool {
         self.reversed().is_above(-level, risk)
+    }
+
+    /// To two standard errors, where there are runs enough to have one.
+    pub fn is_at_most(&self, level: f64) -> bool {
+        self.estimate + 2.0 * self.error <= level
     }
 
     /// At 95%.

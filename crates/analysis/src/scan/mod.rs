@@ -345,7 +345,7 @@ impl<'a> Scan<'a> {
             }
             // What a certain sample adds to the busy time is known, whatever ran beside it.
             let span = start..start.saturating_add(duration_ns as u64);
-            let new_ns = queue.covered.as_mut().map(|covered| covered.add(span) as f64);
+            let new_ns = queue.covered.as_mut().map(|covered| covered.add(span.clone()) as f64);
             let busy_ns = new_ns.filter(|_| sample.probability >= 1.0).unwrap_or(duration_ns);
             for series in targets.series() {
                 let duration_ns =
@@ -376,6 +376,9 @@ impl<'a> Scan<'a> {
             if let Some(series) = targets.container {
                 let is_launch = binding.lifetime.is_some();
                 self.frames.add_gpu_time(timings.frame, series, is_launch, duration_ns);
+                if is_launch && binding.on_stream {
+                    self.frames.add_stream_time(timings.frame, series, span);
+                }
                 if is_launch && binding.on_stream && sample.probability >= 1.0 {
                     self.timeline.add_certain(series, timings.frame, timings.submitted, busy_ns);
                 }
@@ -389,7 +392,7 @@ impl<'a> Scan<'a> {
         let mut previous = frames.previous_end;
         for (frame, &end) in (frames.first_frame..next).zip(&frames.ends) {
             if self.selects(end.slice(), frame) {
-                self.frames.end_frame(frame, previous.map(|previous| end.since(previous).0));
+                self.frames.end_frame(frame, previous.map(|previous| end.since(previous).0), end.0);
                 match previous {
                     Some(start) => cover(&mut self.frames_span, start.0..end.0),
                     None => self.has_unstarted_frame = true,

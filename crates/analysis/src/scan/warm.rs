@@ -25,11 +25,15 @@ impl Scan<'_> {
         let (series, cells) = (&self.tally.series.values, &self.tally.cells.values);
         for targets in targets.clone() {
             let row = targets.rows[0].map(|row| &series[row]);
-            black_box(row.map(|row| (row.stratum.count(), row.stratum.timed(), row.histogram.max())));
+            black_box(
+                row.map(|row| (row.stratum.count(), row.stratum.timed(), row.histogram.max())),
+            );
             black_box(targets.cell.map(|cell| (cells[cell].count, cells[cell].samples.certain())));
         }
         if with_histograms {
-            targets.flat_map(|targets| targets.rows[0]).for_each(|row| series[row].histogram.warm());
+            targets
+                .flat_map(|targets| targets.rows[0])
+                .for_each(|row| series[row].histogram.warm());
         }
     }
 }

@@ -22,7 +22,7 @@ const INSTALLED: &[&str] = &[
     "-linux/lib/",
 ];
 
-/// How more such paths start. Those in angle brackets are Python's and PyTorch's names for code that has no file.
+/// How more such paths start.
 const SYSTEM: &[&str] = &[
     "/usr/lib",
     "/lib/",
@@ -34,8 +34,6 @@ const SYSTEM: &[&str] = &[
     "/opt/rocm",
     "/rustc/",
     "library/",
-    "<frozen ",
-    "<eval_with_key>",
 ];
 
 /// How the names of loaders, drivers and vendors' libraries start, wherever they lie.
@@ -51,8 +49,16 @@ const LINKED_IN: &str = "__cuda libcudart_static __device_stub_ __wrapper__devic
 /// How the names of the files in which nvcc puts a kernel's launcher end.
 const NVCC_STUB: &str = ".stub.c";
 
-/// The file of `python -c`, and of the launchers and methods that packages write with `exec`.
+/// Python code that has no file has a name in angle brackets. Packages generate most of it, but
+/// these start the names of what the user types.
+const TYPED: &[&str] = &["<stdin", "<python-input", "<ipython-input"];
+
+/// That of `python -c`, and also the default of `exec`.
 const EXECUTED: &str = "<string>";
+
+fn is_generated(file: &str) -> bool {
+    file.starts_with('<') && !TYPED.iter().any(|start| file.starts_with(start))
+}
 
 fn is_installed(path: &str) -> bool {
     INSTALLED.iter().any(|part| path.contains(part))
@@ -90,7 +96,9 @@ pub fn own_frame<'a>(stack: &'a [Arc<Frame>], also: Option<&Filter>) -> Option<&
             also.is_some_and(|also| file.into_iter().chain(module).any(|path| also.matches(path)));
         is_chosen
             || match (file, module) {
-                (Some(file), _) => !is_installed(file) && (file != EXECUTED || is_one_liner),
+                (Some(file), _) => {
+                    !is_installed(file) && (!is_generated(file) || file == EXECUTED && is_one_liner)
+                }
                 (None, Some(module)) => !is_library(module) && !is_linked_in(&frame.function),
                 (None, None) => false,
             }
@@ -145,7 +153,11 @@ mod tests {
         assert_eq!(own(&stack, None), "/src/train.py:7");
         assert!(own(&stack, Some("transformers")).ends_with("gpt2.py:80"));
         assert!(own(&stack[1..], None).ends_with("linear.py:5"));
-        assert_eq!(own(&[stack[0], stack[1], "launcher <string>:5"], None), "/src/train.py:7");
+        for made in ["f <string>:5", "f <eval_with_key>.3:5", "f <generated 'pyopencl invoker'>:8"]
+        {
+            assert_eq!(own(&[stack[0], stack[1], made], None), "/src/train.py:7");
+        }
+        assert_eq!(own(&[stack[0], "f <stdin>:2", stack[1]], None), "<stdin>:2");
         assert_eq!(own(&["<module> <string>:1", stack[1]], None), "<string>:1");
     }
 

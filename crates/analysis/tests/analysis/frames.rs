@@ -48,3 +48,21 @@ fn a_one_off_submission_is_a_cause_and_an_idle_gpu_is_none() {
         [(10, true, Some(("submission", "vkCmdCopyBuffer"))), (20, true, None), (30, false, None)];
     assert_eq!(found.collect::<Vec<_>>(), expected);
 }
+
+#[test]
+fn a_kernel_that_the_host_ran_far_ahead_of_is_the_cause_of_its_wait() {
+    let mut run = Run::on(Api::Cuda, 1);
+    let [step, rare] = ["step", "rare"].map(|name| run.kernel(name, 8));
+    for frame in 0..50 {
+        run.once(step, 1000);
+        if frame == 20 {
+            run.once(rare, 20 * MS);
+        }
+        if frame == 29 {
+            run.host(HostCall::Wait, 20 * MS);
+        }
+        run.present_after(if frame == 29 { 20 * MS } else { 30_000 });
+    }
+    let slow = &run.report().slow_frames[0];
+    assert_eq!((slow.frame, &*slow.causes[0].name, slow.causes[0].frame), (29, "rare", 20));
+}

@@ -7,9 +7,18 @@ use crate::fixture::Run;
 
 /// Rank 1's `gemm` takes `factor` times as long.
 fn job(seed: u64, ranks: u32, samples: u64, factor: f64) -> Vec<RankSummary> {
+    job_of(seed, 0..ranks, samples, factor)
+}
+
+fn job_of(
+    seed: u64,
+    ranks: impl Iterator<Item = u32>,
+    samples: u64,
+    factor: f64,
+) -> Vec<RankSummary> {
     let (mut random, folder) = (fastrand::Rng::with_seed(seed), tempfile::tempdir().unwrap());
-    for rank in 0..ranks {
-        let mut run = Run::on(Api::Cuda, rank).ranked(rank);
+    for (pid, rank) in (0..).zip(ranks) {
+        let mut run = Run::on(Api::Cuda, pid).ranked(rank);
         let gemm_ns = 1e5 * if rank == 1 { factor } else { 1.0 };
         let wait_ns = 2e4 + 1e5 * factor - gemm_ns;
         for (name, mean_ns) in [("gemm", gemm_ns), ("norm", 3e4), ("ncclAllReduce", wait_ns)] {
@@ -45,4 +54,11 @@ fn the_slow_rank_is_named_though_all_have_the_same_total() {
         assert_eq!((straggler.cause, &*straggler.kernels[0].name), ("gpu", "gemm"));
         assert!((straggler.excess_ns as f64 / 3e8 - 1.0).abs() < 0.25, "{straggler:#?}");
     }
+}
+
+#[test]
+fn a_rank_that_was_started_twice_is_only_a_suspect() {
+    let job = job_of(1, (0..4).chain([2]), 300, 1.0);
+    assert!(job.iter().all(|rank| rank.straggler.is_none()), "{job:#?}");
+    assert_eq!((job[2].processes, job[2].suspect.is_some()), (2, true));
 }

@@ -7,10 +7,12 @@ use clap::{Args, ValueEnum, value_parser};
 use gputime_analysis::Filter;
 use gputime_analysis::compare::{Basis, Options, Side};
 use gputime_trace::Mode;
-use gputime_trace::settings::DEFAULT_BUDGET_PCT;
 
 use super::values::{budget, frame, frame_count, one_of};
 use super::{ProgramSettings, Settings};
+
+/// Both sides pay it alike, and a pass needs many samples.
+const BUDGET_PCT: f32 = 10.0;
 
 const STATUSES: &str =
     "Exit status: 0 for no regression, 1 for a regression, 2 for an error, 3 for inconclusive";
@@ -127,7 +129,7 @@ pub struct RunningArgs {
     #[arg(long, default_value = "sample", value_parser = one_of(Mode::ALL, Mode::name))]
     mode: Mode,
     /// As for record; more gives narrower intervals
-    #[arg(long, value_name = "PERCENT", default_value_t = DEFAULT_BUDGET_PCT)]
+    #[arg(long, value_name = "PERCENT", default_value_t = BUDGET_PCT)]
     #[arg(value_parser = budget, allow_negative_numbers = true)]
     budget: f32,
     #[command(flatten)]

@@ -43,6 +43,7 @@ fn every_link_leads_somewhere() {
     };
     let mut broken = Vec::new();
     for (path, text) in pages() {
+        let text = String::from_iter(text.split("```").step_by(2));
         let links = text.split("](").skip(1).filter_map(|rest| rest.split(')').next());
         for link in links.filter(|link| !link.contains("://")) {
             let (file, place) = link.split_once('#').unwrap_or((link, ""));

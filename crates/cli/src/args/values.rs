@@ -28,8 +28,7 @@ pub fn budget(text: &str) -> Result<f32, String> {
 }
 
 pub fn seconds(text: &str) -> Result<f64, &'static str> {
-    let seconds = text.strip_suffix('s').unwrap_or(text).parse().ok();
-    seconds.filter(|&seconds| seconds >= 0.0).ok_or("give seconds from the start, such as 1.5")
+    time(text).map(|time| time.as_secs_f64())
 }
 
 pub fn frame(text: &str) -> Result<u64, &'static str> {

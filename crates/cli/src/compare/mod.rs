@@ -11,7 +11,7 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use gputime_analysis::compare::{self, Comparison, Risk, Side, Verdict};
 
 use crate::args::{BaselineArgs, CompareArgs, DiffArgs, VerdictArgs, VerdictFormat};
@@ -35,6 +35,13 @@ pub fn diff(args: &DiffArgs) -> Result<ExitCode> {
              --base TRACE... --new TRACE..."
         ),
     };
+    if let Some(output) = args.verdict.output.as_ref().and_then(|path| path.canonicalize().ok()) {
+        let is_input = |path: &PathBuf| {
+            let is_in_it = output.extension().is_some_and(|ending| ending == "json");
+            path.canonicalize().is_ok_and(|it| it == output || is_in_it && output.starts_with(it))
+        };
+        ensure!(!paths.concat().iter().any(is_input), "-o names an input; choose another name");
+    }
     let sides = compare::load_both(paths)?;
     let comparison = compare::compare(sides.each_ref(), &args.verdict.options(), Risk::WHOLE)?;
     conclude(&comparison, &args.verdict)

@@ -40,8 +40,8 @@ pub fn reason(comparison: &Comparison) -> String {
         Verdict::Pass => format!("nothing that matters grew by {threshold}"),
         Verdict::Regression => format!("{parts} grew by more than {threshold}"),
         Verdict::Inconclusive => format!(
-            "for {parts}, noise could hide a slowdown past {threshold}; try more runs, longer \
-             ones, a quieter machine or a higher --threshold"
+            "for {parts}, noise could hide a slowdown past {threshold}; try more runs or longer \
+             ones, more samples (--budget, or --mode command), or a quieter machine"
         ),
     }
 }

@@ -48,7 +48,13 @@ pub fn stragglers(ranks: &[RankSummary], sheet: &mut Sheet) {
     sheet.gap();
     let sure = list("Straggler", STRAGGLERS_SHOWN, ranks, |rank| &rank.straggler, sheet);
     let unsure = list("Suspect", SUSPECTS_SHOWN, ranks, |rank| &rank.suspect, sheet);
-    if unsure > 0 {
+    let fewest = ranks.iter().map(|rank| rank.processes.max(1)).min().unwrap_or(1);
+    if let Some(twice) = ranks.iter().find(|it| it.suspect.is_some() && it.processes > fewest) {
+        let RankSummary { rank, processes, .. } = twice;
+        sheet.more(&format!(
+            "rank {rank} has {processes} processes; if it was started again, name only the last files"
+        ));
+    } else if unsure > 0 {
         sheet.more("there are too few samples to be sure; run for longer, or raise --budget");
     } else if ranks.len() == 1 {
         sheet.entry("Straggler", "unknown: there is only one rank");

@@ -72,7 +72,8 @@ impl Unpacked {
         new.numbers.clear();
         for (column, (count, width)) in shapes.into_iter().enumerate() {
             let start = new.numbers.len();
-            let end = Some(start + count as usize).filter(|&end| end <= MAX_NUMBERS && width <= 8)?;
+            let end =
+                Some(start + count as usize).filter(|&end| end <= MAX_NUMBERS && width <= 8)?;
             (new.next[column], new.ends[column]) = (start, end);
             new.numbers.resize(end, 0);
             for plane in 0..width {
@@ -87,7 +88,8 @@ impl Unpacked {
 
     /// Whether every number that was asked for was there. Asking once is quicker than for each.
     pub fn sufficed(&self) -> bool {
-        !self.ran_out && self.next.iter().zip(&self.ends).fold(true, |all, (at, end)| all & (at <= end))
+        !self.ran_out
+            && self.next.iter().zip(&self.ends).fold(true, |all, (at, end)| all & (at <= end))
     }
 }
 

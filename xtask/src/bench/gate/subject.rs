@@ -37,7 +37,7 @@ impl Subject {
                 }
                 let mut variables = Driver::Current.variables().context("lavapipe is missing")?;
                 variables.push(("PROGRAM", Tools::Programs.folder().join("bin/ffmpeg").into()));
-                Ok(Self { commands: [39, 47].map(blur), variables, kernel: "gblur" })
+                Ok(Self { commands: [39, 49].map(blur), variables, kernel: "gblur" })
             }
             Program::Cuda => {
                 fs::write(scratch.join("steps.cu"), include_str!("steps.cu"))?;

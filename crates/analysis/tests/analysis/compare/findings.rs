@@ -298,3 +298,50 @@ fn a_trace_that_lacks_counts_is_refused_and_one_that_lacks_samples_is_not() {
         judged(&side, &side).notes.iter().any(|note| note.contains("ended before they started"))
     );
 }
+
+/// Ten runs that each time `samples` of 2,000 launches, one in `every` of which is `slow_us` long.
+fn sampled(seed: u64, samples: u64, every: u64, slow_us: u64) -> Side {
+    let random = std::cell::RefCell::new(fastrand::Rng::with_seed(seed));
+    side_of(10, Api::Cuda, |run, noise| {
+        let key = run.kernel("gemm", 8);
+        run.count(key, 2000);
+        for _ in 0..samples {
+            let us = if random.borrow_mut().u64(..every) == 0 { slow_us } else { 100 };
+            run.time(key, ((us * US) as f64 * noise) as u64, samples as f32 / 2000.0);
+        }
+        run.now = 1000 * MS;
+    })
+}
+
+#[test]
+fn a_slowdown_in_few_launches_seldom_passes() {
+    let base = sampled(0, 100, 1, 100);
+    assert_eq!(judged(&base, &sampled(1, 100, 1, 100)).verdict, Pass);
+    assert_eq!(judged(&base, &sampled(1, 10, 1, 100)).verdict, Inconclusive);
+    // They add 4%, 5% and 12%.
+    for (every, slow_us) in [(100, 500), (200, 1100), (200, 2600)] {
+        let passes =
+            |&seed: &u64| judged(&base, &sampled(seed, 100, every, slow_us)).verdict == Pass;
+        assert!((0..20).filter(passes).count() <= 1, "one in {every}");
+    }
+}
+
+#[test]
+fn work_that_moves_out_of_long_launches_is_no_regression() {
+    let with = |long_us: u64, moved_us: u64| {
+        let random = std::cell::RefCell::new(fastrand::Rng::with_seed(long_us));
+        side_of(8, Api::Cuda, |run, noise| {
+            let [gemm, moved] = ["gemm", "moved"].map(|name| run.kernel(name, 8));
+            run.count(gemm, 600);
+            for _ in 0..15 {
+                let us = if random.borrow_mut().bool() { long_us } else { 100 };
+                run.time(gemm, ((us * US) as f64 * noise) as u64, 15.0 / 600.0);
+            }
+            launch(run, moved, if moved_us > 0 { 300 } else { 0 }, (moved_us * US) as f64);
+            run.now = 1000 * MS;
+        })
+    };
+    let result = judged(&with(300, 0), &with(245, 50));
+    assert!(result.total.p10.change_pct_low > 10.0, "{:#?}", result.total);
+    assert_ne!(result.verdict, Regression);
+}

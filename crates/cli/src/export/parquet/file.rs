@@ -41,7 +41,8 @@ pub struct TableFile<R> {
 impl<R: Sync> TableFile<R> {
     pub fn new(file: File, columns: Vec<Column<R>>) -> Result<Self> {
         let mut properties = WriterProperties::builder()
-            .set_compression(Compression::SNAPPY)
+            // Spark cannot load Snappy on a machine that has musl beside glibc.
+            .set_compression(Compression::ZSTD(Default::default()))
             .set_statistics_enabled(EnabledStatistics::None)
             .set_offset_index_disabled(true);
         let mut fields = Vec::new();

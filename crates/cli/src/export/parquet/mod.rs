@@ -25,11 +25,18 @@ use tables::{Frame, Named, OfWork, Row};
 const TABLES: &[&str] = &["commands", "counts", "submissions", "frames", "host_calls", "processes"];
 const ESCAPED_IN_FOLDERS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
+fn is_exported(file: &Path) -> bool {
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    TABLES.iter().any(|table| file.starts_with(table))
+        && name.starts_with("part-")
+        && name.ends_with(".parquet")
+}
+
 pub fn write(args: &ExportArgs) -> Result<()> {
     let folder = args.output.as_ref().context("Parquet tables need a folder; name one with -o")?;
     let (query, files) = (args.window.query()?, find_files(&args.traces)?);
     let first_started = window_start(&files, &query)?;
-    let report = create_folder(folder, args.force, TABLES, |folder| {
+    let report = create_folder(folder, args.force, is_exported, |folder| {
         let bar = progress_bar("exporting", &files);
         let report = analyse(&files, &query)?;
         let export = |(index, path): (usize, &PathBuf)| {

@@ -98,7 +98,13 @@ fn too_many_rows_by_frame_are_refused_with_a_remedy() {
 }
 
 /// The file's header, and one chunk that opens a segment.
-fn with_chunk(raw: &[u8], claimed: Option<u32>) -> Vec<u8> {
+fn with_chunk(records: &[u8], claimed: Option<u32>) -> Vec<u8> {
+    with_columns(records, &[], claimed)
+}
+
+/// `shapes` are those of the first columns. The others are empty.
+fn with_columns(records: &[u8], shapes: &[u8], claimed: Option<u32>) -> Vec<u8> {
+    let raw = &[&(records.len() as u32).to_le_bytes(), records, shapes, &[0; 64]].concat();
     // A zstd frame of one block that is stored as it is.
     let block = ((raw.len() as u32) << 3 | 1).to_le_bytes();
     let stored = [&[0x28, 0xB5, 0x2F, 0xFD, 0x20, raw.len() as u8], &block[..3], raw].concat();
@@ -115,7 +121,9 @@ fn a_chunk_or_a_list_of_gigabytes_that_are_not_there() {
     fs::create_dir(dir.path().join("trace")).unwrap();
     // A process with no host, and 2^35 - 1 arguments.
     let endless_list = [0, 1, 0, 0xFF, 0xFF, 0xFF, 0xFF, 0x7F];
-    for file in [with_chunk(&[0], Some(u32::MAX)), with_chunk(&endless_list, None)] {
+    let endless_column = with_columns(&[0], &[0xFF, 0xFF, 0xFF, 0xFF, 0x0F, 0], None);
+    for file in [with_chunk(&[0], Some(u32::MAX)), with_chunk(&endless_list, None), endless_column]
+    {
         fs::write(dir.path().join("trace/a.gpt"), file).unwrap();
         for words in READERS {
             let ran = run_capped(dir.path(), words.split(' '));
