@@ -1,9 +1,10 @@
 //! The verdict on one time, from its means and its tenth percentiles.
 
 use super::order::Order;
+use super::quickest::Quickest;
 use super::series::{Series, Times, Values};
 use super::shift::Shift;
-use super::{Change, Figure, Risk, Verdict};
+use super::{Both, Change, Figure, Risk, Verdict};
 
 /// Noise is taken never to put every run of one side this many times above every run of the
 /// other, if both are steady. It is all that there is to go on with one run a side.
@@ -19,6 +20,8 @@ const RARE_LENGTH: f64 = 5.0;
 pub struct Gate {
     mean: Shift,
     p10: Shift,
+    /// Of p10.
+    quickest: Option<Quickest>,
     /// Of the mean over p10, untrimmed: a few slow executions are met by only some of the runs.
     tail: Shift,
     is_even: bool,
@@ -26,6 +29,13 @@ pub struct Gate {
     trusts_p10: bool,
     /// The part of the new side's time that one sample stands for.
     part_per_sample: f64,
+}
+
+#[derive(Clone, Copy)]
+enum Evidence {
+    Mean,
+    P10,
+    Quickest,
 }
 
 fn logarithms(values: &Values) -> Values {
@@ -53,28 +63,37 @@ impl Gate {
             runs.map(|(mean, p10)| mean / p10.max(1.0)).collect()
         });
         let tail = Shift::untrimmed(&logarithms(&tails))?;
-        Some(Self { mean, p10, tail, is_even, trusts_p10: true, part_per_sample: 0.0 })
+        let quickest = Quickest::of(logarithms(&times.p10), order, P10_RESOLUTION);
+        Some(Self { mean, p10, quickest, tail, is_even, trusts_p10: true, part_per_sample: 0.0 })
     }
 
     /// For a sum of rows. Their percentiles miss work that moves out of one's long executions.
     pub fn of_total(self, part_per_sample: f64) -> Self {
-        Self { trusts_p10: self.is_even, part_per_sample, ..self }
+        Self { trusts_p10: self.is_even, quickest: None, part_per_sample, ..self }
     }
 
-    /// The figure that shows it to have grown. Percentiles count unless the means say otherwise.
-    fn growth(&self, threshold: f64, false_alarm: f64) -> Option<Figure> {
-        let has_grown = |shift| has_grown(shift, threshold, false_alarm / 2.0);
-        if has_grown(self.mean) {
-            return Some(Figure::Mean);
+    /// What shows it to have grown. Percentiles count unless the means say otherwise.
+    fn growth(&self, threshold: f64, false_alarm: f64) -> Option<Evidence> {
+        if has_grown(self.mean, threshold, false_alarm / 3.0) {
+            return Some(Evidence::Mean);
         }
         let is_denied =
             self.mean.is_below(threshold, Risk::WHOLE.miss) || self.mean.estimate < threshold / 2.0;
-        (self.trusts_p10 && has_grown(self.p10) && !is_denied).then_some(Figure::P10)
+        if is_denied || !self.trusts_p10 {
+            return None;
+        }
+        if has_grown(self.p10, threshold, false_alarm / 3.0) {
+            return Some(Evidence::P10);
+        }
+        let quickest = self.quickest.as_ref()?;
+        let ([base, new], least) = (quickest.levels(), quickest.least(false_alarm / 3.0)?);
+        (new - base >= threshold && least > threshold / 2.0).then_some(Evidence::Quickest)
     }
 
-    fn fall(&self, threshold: f64, false_alarm: f64) -> Option<Figure> {
+    fn fall(&self, threshold: f64, false_alarm: f64) -> Option<Evidence> {
         let [mean, p10] = [self.mean, self.p10].map(Shift::reversed);
-        Self { mean, p10, ..*self }.growth(threshold, false_alarm)
+        let quickest = self.quickest.as_ref().map(Quickest::reversed);
+        Self { mean, p10, quickest, ..*self }.growth(threshold, false_alarm)
     }
 
     /// Whether it has surely risen or fallen.
@@ -116,15 +135,23 @@ impl Gate {
             Figure::Mean
         };
         let found = self.growth(threshold, false_alarm).or(self.fall(threshold, false_alarm));
-        self.change_by(found.unwrap_or(otherwise))
+        match (found, &self.quickest) {
+            (Some(Evidence::Mean), _) => self.change_by(Figure::Mean),
+            (Some(Evidence::Quickest), Some(it)) => change(Figure::P10, it.levels(), it.interval()),
+            (Some(_), _) => self.change_by(Figure::P10),
+            (None, _) => self.change_by(otherwise),
+        }
     }
 
     pub fn change_by(&self, by: Figure) -> Change {
         let shift = if by == Figure::Mean { self.mean } else { self.p10 };
-        let [low, high] = shift.interval();
-        let [change_pct, change_pct_low, change_pct_high] =
-            [shift.estimate, low, high].map(|log| (1e4 * log.exp_m1()).round() / 100.0);
-        let [base_ns, new_ns] = [0.0, shift.estimate].map(|log| (shift.base + log).exp().round());
-        Change { by, base_ns, new_ns, change_pct, change_pct_low, change_pct_high }
+        change(by, [shift.base, shift.base + shift.estimate], shift.interval())
     }
+}
+
+fn change(by: Figure, levels: Both<f64>, [low, high]: Both<f64>) -> Change {
+    let [change_pct, change_pct_low, change_pct_high] =
+        [levels[1] - levels[0], low, high].map(|log| (1e4 * log.exp_m1()).round() / 100.0);
+    let [base_ns, new_ns] = levels.map(|log| log.exp().round());
+    Change { by, base_ns, new_ns, change_pct, change_pct_low, change_pct_high }
 }

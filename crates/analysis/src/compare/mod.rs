@@ -16,6 +16,7 @@ mod measure;
 mod notes;
 mod order;
 mod outcome;
+mod quickest;
 mod risk;
 mod row;
 mod series;
