@@ -1,7 +1,7 @@
 //! The verdict on one time, from its means and its tenth percentiles.
 
 use super::order::Order;
-use super::quickest::Quickest;
+use super::precedence::End;
 use super::series::{Series, Times, Values};
 use super::shift::Shift;
 use super::{Both, Change, Figure, Risk, Verdict};
@@ -21,7 +21,7 @@ pub struct Gate {
     mean: Shift,
     p10: Shift,
     /// Of p10.
-    quickest: Option<Quickest>,
+    ends: Vec<End>,
     /// Of the mean over p10, untrimmed: a few slow executions are met by only some of the runs.
     tail: Shift,
     is_even: bool,
@@ -35,7 +35,17 @@ pub struct Gate {
 enum Evidence {
     Mean,
     P10,
-    Quickest,
+    /// With its levels and its interval.
+    End(Both<f64>, Both<f64>),
+}
+
+impl Evidence {
+    fn reversed(self) -> Self {
+        match self {
+            Self::End([base, new], [low, high]) => Self::End([new, base], [-high, -low]),
+            other => other,
+        }
+    }
 }
 
 fn logarithms(values: &Values) -> Values {
@@ -63,13 +73,13 @@ impl Gate {
             runs.map(|(mean, p10)| mean / p10.max(1.0)).collect()
         });
         let tail = Shift::untrimmed(&logarithms(&tails))?;
-        let quickest = Quickest::of(logarithms(&times.p10), order, P10_RESOLUTION);
-        Some(Self { mean, p10, quickest, tail, is_even, trusts_p10: true, part_per_sample: 0.0 })
+        let ends = End::both(logarithms(&times.p10), order, P10_RESOLUTION);
+        Some(Self { mean, p10, ends, tail, is_even, trusts_p10: true, part_per_sample: 0.0 })
     }
 
     /// For a sum of rows. Their percentiles miss work that moves out of one's long executions.
     pub fn of_total(self, part_per_sample: f64) -> Self {
-        Self { trusts_p10: self.is_even, quickest: None, part_per_sample, ..self }
+        Self { trusts_p10: self.is_even, ends: Vec::new(), part_per_sample, ..self }
     }
 
     /// What shows it to have grown. Percentiles count unless the means say otherwise.
@@ -77,23 +87,25 @@ impl Gate {
         if has_grown(self.mean, threshold, false_alarm / 3.0) {
             return Some(Evidence::Mean);
         }
-        let is_denied =
-            self.mean.is_below(threshold, Risk::WHOLE.miss) || self.mean.estimate < threshold / 2.0;
+        let is_denied = self.mean.is_below(threshold, Risk::WHOLE.miss)
+            || !self.is_even && self.mean.estimate < threshold / 2.0;
         if is_denied || !self.trusts_p10 {
             return None;
         }
         if has_grown(self.p10, threshold, false_alarm / 3.0) {
             return Some(Evidence::P10);
         }
-        let quickest = self.quickest.as_ref()?;
-        let ([base, new], least) = (quickest.levels(), quickest.least(false_alarm / 3.0)?);
-        (new - base >= threshold && least > threshold / 2.0).then_some(Evidence::Quickest)
+        self.ends.iter().find_map(|end| {
+            let (levels, least) = (end.levels(), end.least(false_alarm / 6.0)?);
+            let has_grown = levels[1] - levels[0] >= threshold && least > threshold / 2.0;
+            has_grown.then_some(Evidence::End(levels, end.interval()?))
+        })
     }
 
     fn fall(&self, threshold: f64, false_alarm: f64) -> Option<Evidence> {
         let [mean, p10] = [self.mean, self.p10].map(Shift::reversed);
-        let quickest = self.quickest.as_ref().map(Quickest::reversed);
-        Self { mean, p10, quickest, ..*self }.growth(threshold, false_alarm)
+        let ends = self.ends.iter().map(End::reversed).collect();
+        Self { mean, p10, ends, ..*self }.growth(threshold, false_alarm).map(Evidence::reversed)
     }
 
     /// Whether it has surely risen or fallen.
@@ -135,11 +147,11 @@ impl Gate {
             Figure::Mean
         };
         let found = self.growth(threshold, false_alarm).or(self.fall(threshold, false_alarm));
-        match (found, &self.quickest) {
-            (Some(Evidence::Mean), _) => self.change_by(Figure::Mean),
-            (Some(Evidence::Quickest), Some(it)) => change(Figure::P10, it.levels(), it.interval()),
-            (Some(_), _) => self.change_by(Figure::P10),
-            (None, _) => self.change_by(otherwise),
+        match found {
+            Some(Evidence::Mean) => self.change_by(Figure::Mean),
+            Some(Evidence::P10) => self.change_by(Figure::P10),
+            Some(Evidence::End(levels, interval)) => change(Figure::P10, levels, interval),
+            None => self.change_by(otherwise),
         }
     }
 

@@ -16,7 +16,7 @@ mod measure;
 mod notes;
 mod order;
 mod outcome;
-mod quickest;
+mod precedence;
 mod risk;
 mod row;
 mod series;

@@ -78,7 +78,8 @@ fn error_rates_hold_under_drift() {
 #[test]
 fn error_rates_hold_with_outliers() {
     simulate("by turns, outliers", OUTLIERS, BY_TURNS, 40, 0.85);
-    simulate("by turns, many outliers", World { outliers: 0.2, ..QUIET }, BY_TURNS, 40, 0.85);
+    simulate("by turns, 30% of runs slow", World { shared: 0.3, ..QUIET }, BY_TURNS, 40, 0.9);
+    simulate("by turns, 70% of runs slow", World { shared: 0.7, ..QUIET }, BY_TURNS, 40, 0.9);
     simulate("10 and 10, outliers", OUTLIERS, TEN_EACH, 40, 0.6);
 }
 

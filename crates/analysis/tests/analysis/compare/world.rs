@@ -14,6 +14,8 @@ pub struct World {
     pub jumps: f64,
     /// The chance that a whole run, and that one row in a run, takes up to three times as long.
     pub outliers: f64,
+    /// The chance that a whole run takes 1.8 times as long, as on a core that is shared.
+    pub shared: f64,
     /// The new side's noise, over the base's.
     pub new_noise: f64,
     /// The chance that a row has no time in a run.
@@ -26,6 +28,7 @@ pub const QUIET: World = World {
     drift: 0.0,
     jumps: 0.0,
     outliers: 0.0,
+    shared: 0.0,
     new_noise: 1.0,
     untimed: 0.0,
 };
@@ -68,7 +71,8 @@ impl Trial {
         self.has_jumped ^= self.random.f64() < self.world.jumps;
         let level =
             (1.0 + self.world.drift).powi(now as i32) * if self.has_jumped { 1.3 } else { 1.0 };
-        let machine = level * self.disturbance(side);
+        let is_shared = self.world.shared > 0.0 && self.random.f64() < self.world.shared;
+        let machine = level * if is_shared { 1.8 } else { 1.0 } * self.disturbance(side);
         for index in 0..self.world.rows {
             let planted = if (side, index) == (1, 0) { 1.0 + self.slowdown } else { 1.0 };
             let ns = 1e8 / (index + 1) as f64 * planted * machine * self.disturbance(side);
