@@ -53,7 +53,7 @@ fn a_long_run_under_cupti_leaks_nothing() {
     expect_flat(&rounds, 32 << 20);
 }
 
-/// A segment holds 100,000 labels and keys, so only a run of several shows that they are let go.
+/// A segment holds 50,000 labels, so only a run of several shows that they are let go.
 fn labels_that_never_repeat_leave_memory_flat(api: Api) {
     let rounds = if api == Api::Cuda { size(450, 2000) } else { size(3, 600) };
     let options = format!("--rounds {rounds} --commands 1000 --label-every 1");

@@ -30,7 +30,7 @@ pub use rows::*;
 pub use secrets::{line_without_secrets, without_secrets};
 pub use stacks::*;
 pub use units::*;
-pub use writer::{Encoder, file_header};
+pub use writer::{Encoder, file_header, is_segment_full};
 
 /// The format version that this build writes, and the newest that it reads.
 pub const FORMAT_VERSION: u32 = 1;

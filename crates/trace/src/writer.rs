@@ -16,6 +16,14 @@ pub fn file_header() -> Vec<u8> {
     [&FILE_MAGIC[..], &FORMAT_VERSION.to_le_bytes()].concat()
 }
 
+/// Whether a segment of this many stored bytes should give way to a new one.
+pub fn is_segment_full(bytes: usize, keys: usize, labels_and_bound_keys: usize) -> bool {
+    // The next one defines its keys again, which must stay a small part of the file.
+    let most_bytes = (4 << 20).max(400 * keys);
+    // These bound the writer's memory where labels or bindings never repeat.
+    bytes > most_bytes || keys > 250_000 || labels_and_bound_keys > 50_000
+}
+
 pub struct Encoder {
     compressor: zstd::bulk::Compressor<'static>,
     records: Vec<u8>,

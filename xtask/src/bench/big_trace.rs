@@ -9,7 +9,6 @@ use gputime_trace::*;
 
 const PASSES: u32 = 10;
 const DRAWS_PER_PASS: u32 = 100;
-const FRAMES_PER_SEGMENT: u64 = 500;
 /// One frame in this many has a pass that takes eight times as long.
 const FRAMES_PER_SPIKE: u64 = 997;
 const QUEUE: QueueId = QueueId(0);
@@ -42,9 +41,11 @@ impl BigTrace {
         };
         let mut encoder = Encoder::new()?;
         file.write_all(&file_header())?;
+        let mut segment_bytes = 0;
         for frame in 0..frames {
-            if frame % FRAMES_PER_SEGMENT == 0 {
+            if frame == 0 || is_segment_full(segment_bytes, game.keys as usize, PASSES as usize) {
                 game.open_segment(rank);
+                segment_bytes = 0;
             }
             game.run_frame(frame);
             if frame + 1 == frames {
@@ -55,7 +56,9 @@ impl BigTrace {
             game.records.drain(..).try_for_each(|record| encoder.push(&record))?;
             // About as often as the probe writes.
             if frame % 6 == 0 || frame + 1 == frames {
-                file.write_all(&encoder.take()?)?;
+                let bytes = encoder.take()?;
+                segment_bytes += bytes.len();
+                file.write_all(&bytes)?;
             }
         }
         Ok(())

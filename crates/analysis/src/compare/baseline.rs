@@ -27,7 +27,8 @@ pub fn read(path: &Path) -> Result<Side, Error> {
     }
     let mut bytes = Vec::new();
     file.take(MOST_MB * 1_000_000).read_to_end(&mut bytes)?;
-    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    let bytes = text.as_bytes();
     let malformed = |error: serde_json::Error| Error::NotABaseline(error.to_string());
     match serde_json::from_slice::<Version>(bytes).map_err(malformed)?.gputime_baseline {
         None => serde_json::from_slice::<Summary>(bytes).map_err(malformed)?.whole_run(),

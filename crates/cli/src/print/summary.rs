@@ -197,11 +197,8 @@ fn what_ran(report: &Report, query: &Query, sheet: &mut Sheet) {
     sheet.entry("Program", &(shorten(&process.command, room) + &rest));
     let ranks: BTreeSet<_> = report.processes.iter().filter_map(|process| process.rank).collect();
     if let count @ 2.. = ranks.len() as u64 {
-        let count = number(count);
-        sheet.entry(
-            "Ranks",
-            &format!("{count}, added together here; --by rank finds the straggler"),
-        );
+        let more = if report.ranks.is_some() { "" } else { "; --by rank finds the straggler" };
+        sheet.entry("Ranks", &format!("{}, added together here{more}", number(count)));
     }
     let mut window = Vec::new();
     if let Some(seconds) = &query.seconds {

@@ -20,7 +20,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use gputime_analysis::events::Event;
-use gputime_analysis::{Query, Report, analyse, find_files};
+use gputime_analysis::{Dimension, Query, Report, analyse, find_files};
 use serde_json::{Value, json};
 
 use crate::args::ViewArgs;
@@ -60,7 +60,11 @@ fn fresh_name(trace: &Path) -> PathBuf {
 
 fn gather(files: &[PathBuf], query: &Query) -> Result<Blocks> {
     let source = Source::new(files, query, progress_bar("Making the page", files))?;
-    let report = analyse(files, query)?;
+    let mut report = analyse(files, query)?;
+    let mut ranks = report.processes.iter().filter_map(|process| process.rank);
+    if ranks.next().is_some_and(|first| ranks.any(|rank| rank != first)) {
+        report.ranks = analyse(files, &Query { by: vec![Dimension::Rank], ..query.clone() })?.ranks;
+    }
     let survey = Survey::read(&source, &report)?;
     let mut blocks = Blocks::default();
 

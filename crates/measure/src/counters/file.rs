@@ -117,16 +117,10 @@ pub fn read(path: &Path) -> Result<String> {
     File::open(path)
         .and_then(|file| file.take(MOST_BYTES as u64 + 1).read_to_end(&mut bytes))
         .map_err(|error| unreadable(path, error))?;
-    let wide = |unit: fn([u8; 2]) -> u16| {
-        let (pairs, rest) = bytes.as_chunks();
-        let units: Vec<_> = pairs.iter().copied().map(unit).collect();
-        String::from_utf16(&units).ok().filter(|_| rest.is_empty())
-    };
-    let text = match bytes[..] {
-        _ if bytes.len() > MOST_BYTES => return Err(too_large(&name)),
-        [0xFF, 0xFE, ..] => wide(u16::from_le_bytes),
-        [0xFE, 0xFF, ..] => wide(u16::from_be_bytes),
-        _ => String::from_utf8(bytes).ok(),
-    };
+    if bytes.len() > MOST_BYTES {
+        return Err(too_large(&name));
+    }
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    let text = (!is_malformed).then(|| text.into_owned());
     text.ok_or_else(|| mistake(&name, None, "it is not Unicode text; save it as UTF-8"))
 }

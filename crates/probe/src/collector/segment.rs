@@ -16,9 +16,6 @@ use crate::catalog::{self, PassSite};
 use crate::inbox::CountersBySite;
 use crate::submission;
 
-const MAX_DEFINITIONS: usize = 100_000;
-const MAX_BYTES: usize = 4 << 20;
-
 /// Where in a submission something stands.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Place {
@@ -93,8 +90,7 @@ impl Segment {
 
     pub fn is_full(&self) -> bool {
         let Definitions { keys, bound_keys, label_texts, .. } = &self.defined;
-        self.bytes > MAX_BYTES
-            || keys.len() + bound_keys.len() + label_texts.len() > MAX_DEFINITIONS
+        gputime_trace::is_segment_full(self.bytes, keys.len(), bound_keys.len() + label_texts.len())
     }
 
     /// Every id handed out so far becomes void.

@@ -10,7 +10,7 @@ use crate::fixture::{game, training};
 /// Every later release must read it as it is.
 const VERSION_1: &str = include_str!("../../fixtures/baseline-version-1.json");
 
-fn read(text: &str) -> Result<Side, Error> {
+fn read(text: impl AsRef<[u8]>) -> Result<Side, Error> {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, text).unwrap();
     load(&[file]).map_err(Error::without_path)
@@ -34,6 +34,8 @@ fn a_baseline_holds_all_of_a_side() {
 fn version_1_opens_however_it_was_saved() {
     let base = read(VERSION_1).unwrap();
     assert_eq!(read(&format!("\u{feff} {}\r\n", VERSION_1.replace('\n', " \r\n"))).unwrap(), base);
+    let wide = "\u{feff}".encode_utf16().chain(VERSION_1.encode_utf16()).flat_map(u16::to_le_bytes);
+    assert_eq!(read(Vec::from_iter(wide)).unwrap(), base);
     let result = judged(&base, &kernels(&[("gemm", 8, 40, 900), ("norm", 8, 40, 120)]));
     assert_eq!(at_fault(&result), [("norm", &[Cause::Slower][..])]);
     assert_eq!(result.regressions[0].each.unwrap().change_pct.round(), 20.0);
