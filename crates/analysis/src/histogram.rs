@@ -5,19 +5,22 @@ use std::ops::Range;
 /// Seven bits of the mantissa make buckets under 0.8% wide, so a midpoint errs by under 0.4%.
 const DROPPED_BITS: u32 = f32::MANTISSA_DIGITS - 1 - 7;
 
+/// Durations cluster, so buckets are made this many at a time.
+const BLOCK_LEN: u16 = 8;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(C, packed(2))]
-struct Bucket {
-    bucket: u16,
-    weight: f64,
+struct Block {
+    number: u16,
+    weights: [f64; BLOCK_LEN as usize],
 }
 
-/// A histogram of durations with logarithmic buckets, of which only those in use are stored.
+/// A histogram of durations with logarithmic buckets, of which only the blocks in use are stored.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Histogram {
     /// In ascending order.
-    buckets: Vec<Bucket>,
-    /// The last bucket that was searched for, less its index. Its neighbours mostly share that.
+    blocks: Vec<Block>,
+    /// The last block that was searched for, less its index. Its neighbours mostly share that.
     skipped: u16,
     least: f64,
     most: f64,
@@ -29,32 +32,34 @@ impl Histogram {
     pub fn add(&mut self, ns: f64, weight: f64) {
         let ns = if ns >= 1.0 { ns } else { 0.0 };
         self.cover(ns, ns);
-        self.add_to(((ns as f32).to_bits() >> DROPPED_BITS) as u16, weight);
+        let bucket = ((ns as f32).to_bits() >> DROPPED_BITS) as u16;
+        self.block(bucket / BLOCK_LEN).weights[usize::from(bucket % BLOCK_LEN)] += weight;
     }
 
     /// Adds the values of `other`, scaled to weigh `weight` together.
     pub fn merge(&mut self, other: &Histogram, weight: f64) {
-        if other.buckets.is_empty() {
+        if other.blocks.is_empty() {
             return;
         }
         self.cover(other.least, other.most);
         let scale = weight / other.weight();
-        self.buckets.reserve_exact(other.buckets.len().saturating_sub(self.buckets.len()));
-        for &Bucket { bucket, weight } in &other.buckets {
-            self.add_to(bucket, weight * scale);
+        self.blocks.reserve_exact(other.blocks.len().saturating_sub(self.blocks.len()));
+        for &Block { number, weights } in &other.blocks {
+            let ours = self.block(number);
+            weights.iter().enumerate().for_each(|(at, weight)| ours.weights[at] += weight * scale);
         }
     }
 
     pub fn weight(&self) -> f64 {
-        self.buckets.iter().map(|bucket| bucket.weight).sum()
+        self.blocks.iter().flat_map(|block| block.weights).sum()
     }
 
     /// The least value at or under which `part` of the weight lies.
     pub fn quantile(&self, part: f64) -> Option<f64> {
         // Rounding in the weights must not push an exact tie into the next bucket.
         let mut wanted = part * self.weight() * (1.0 - 1e-12);
-        let &Bucket { bucket, .. } = self.buckets.iter().find(|bucket| {
-            wanted -= bucket.weight;
+        let (bucket, _) = self.buckets().find(|(_, weight)| {
+            wanted -= weight;
             wanted <= 0.0
         })?;
         let middle = f32::from_bits(u32::from(bucket) << DROPPED_BITS | 1 << (DROPPED_BITS - 1));
@@ -63,7 +68,7 @@ impl Histogram {
 
     /// The largest value, exactly.
     pub fn max(&self) -> Option<f64> {
-        (!self.buckets.is_empty()).then_some(self.most)
+        (!self.blocks.is_empty()).then_some(self.most)
     }
 
     /// A range of at least a factor of two that holds the values, and the weight in each of `count`
@@ -77,7 +82,7 @@ impl Histogram {
             count as f64 * (ns / range.start).log(range.end / range.start)
         };
         let mut bins = vec![0.0; count];
-        for &Bucket { bucket, weight } in &self.buckets {
+        for (bucket, weight) in self.buckets() {
             // Buckets are shared out, or bins would differ by how many they happen to hold.
             let from = place(bucket.into());
             let to = place(u32::from(bucket) + 1).max(from + 1e-6);
@@ -92,36 +97,39 @@ impl Histogram {
     /// Brings a small one into the cache.
     #[inline]
     pub(crate) fn warm(&self) {
-        let places = [0, self.buckets.len() / 2, self.buckets.len().wrapping_sub(1)];
-        std::hint::black_box(places.map(|at| self.buckets.get(at).map(|it| it.bucket)));
+        std::hint::black_box([0, 1, 2].map(|at| self.blocks.get(at).map(|it| it.number)));
     }
 
     fn cover(&mut self, least: f64, most: f64) {
-        self.least = if self.buckets.is_empty() { least } else { self.least.min(least) };
+        self.least = if self.blocks.is_empty() { least } else { self.least.min(least) };
         self.most = self.most.max(most);
     }
 
-    #[inline]
-    fn add_to(&mut self, bucket: u16, weight: f64) {
-        match self.buckets.get_mut(usize::from(bucket.wrapping_sub(self.skipped))) {
-            Some(found) if found.bucket == bucket => found.weight += weight,
-            _ => self.search_and_add(bucket, weight),
-        }
+    /// Those that have any weight.
+    fn buckets(&self) -> impl Iterator<Item = (u16, f64)> {
+        let all = self.blocks.iter().flat_map(|it| (it.number * BLOCK_LEN..).zip(it.weights));
+        all.filter(|&(_, weight)| weight > 0.0)
     }
 
-    fn search_and_add(&mut self, bucket: u16, weight: f64) {
-        let index = self.buckets.partition_point(|other| other.bucket < bucket);
-        match self.buckets.get_mut(index) {
-            Some(found) if found.bucket == bucket => found.weight += weight,
-            _ => {
-                // Most stay small, and there can be very many.
-                if self.buckets.len() == self.buckets.capacity() {
-                    self.buckets.reserve_exact(6 + self.buckets.len() / 8);
-                }
-                self.buckets.insert(index, Bucket { bucket, weight });
+    #[inline]
+    fn block(&mut self, number: u16) -> &mut Block {
+        let guess = usize::from(number.wrapping_sub(self.skipped));
+        let is_right = self.blocks.get(guess).is_some_and(|it| it.number == number);
+        let index = if is_right { guess } else { self.find_or_make(number) };
+        &mut self.blocks[index]
+    }
+
+    fn find_or_make(&mut self, number: u16) -> usize {
+        let index = self.blocks.partition_point(|other| other.number < number);
+        if self.blocks.get(index).is_none_or(|found| found.number != number) {
+            // Most stay small, and there can be very many.
+            if self.blocks.len() == self.blocks.capacity() {
+                self.blocks.reserve_exact(1 + self.blocks.len() / 4);
             }
+            self.blocks.insert(index, Block { number, weights: Default::default() });
         }
-        self.skipped = bucket - index as u16;
+        self.skipped = number - index as u16;
+        index
     }
 }
 

@@ -16,6 +16,9 @@ use crate::setup;
 /// Each with its words, and whether it takes `-o`.
 const READERS: &[(&str, &str, bool)] = &[
     ("report", "report --format json", false),
+    ("by-label", "report --format json --by label,name", false),
+    ("by-frame", "report --format json --by frame", false),
+    ("baseline", "baseline", false),
     ("parquet", "export --format parquet", true),
     ("perfetto", "export --format perfetto", true),
     ("view", "view", true),

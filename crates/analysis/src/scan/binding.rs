@@ -40,8 +40,11 @@ pub struct Binding {
 /// Targets are made at first use, so that keys outside the window take no memory beyond their segment.
 enum Sums {
     Planned(Box<Roles>),
-    Made(Targets),
+    /// The rows, the container and the cell. It is small, as each sample reads it.
+    Made([u32; 4]),
 }
+
+const NO_TARGET: u32 = u32::MAX;
 
 struct Roles {
     row: Option<Role>,
@@ -109,23 +112,21 @@ impl Binding {
 
     /// Those that have been made.
     #[inline]
-    pub fn known_targets(&self) -> Option<&Targets> {
-        match &self.sums {
-            Sums::Made(targets) => Some(targets),
-            Sums::Planned(_) => None,
-        }
+    pub fn known_targets(&self) -> Option<Targets> {
+        let Sums::Made(indices) = self.sums else { return None };
+        let [row, whole, container, cell] =
+            indices.map(|index| (index != NO_TARGET).then_some(index as usize));
+        Some(Targets { rows: [row, whole], container, cell })
     }
 
     #[inline]
     pub fn targets(&mut self, tally: &mut Tally) -> Targets {
-        match &self.sums {
-            &Sums::Made(targets) => targets,
-            Sums::Planned(roles) => {
-                let targets = roles.make(self.container, tally);
-                self.sums = Sums::Made(targets);
-                targets
-            }
+        if let Sums::Planned(roles) = &self.sums {
+            let Targets { rows: [row, whole], container, cell } = roles.make(self.container, tally);
+            let indices = [row, whole, container, cell];
+            self.sums = Sums::Made(indices.map(|index| index.map_or(NO_TARGET, |it| it as u32)));
         }
+        self.known_targets().expect("they are made")
     }
 }
 
