@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use gputime_trace::{FILE_EXTENSION, ReadError, Reader, Record};
 use rayon::prelude::*;
 
+use crate::by_frame::Again;
 use crate::merge::Partial;
 use crate::read_ahead;
 use crate::row_limit::{self, MAX_ROWS_BY_FRAME};
@@ -161,9 +162,13 @@ fn read_file(
     first_started: u64,
     has_spare_thread: bool,
 ) -> Result<Partial, Error> {
-    let mut reader = at(path, Reader::new(at(path, File::open(path))?))?;
-    let mut scan = Scan::new(query, first_started);
-    scan.origins = Some(Origins::new(Symbols::beside(path)));
+    let file = &at(path, File::open(path))?;
+    let new_scan = || {
+        let mut scan = Scan::new(query, first_started);
+        scan.origins = Some(Origins::new(Symbols::beside(path)));
+        scan
+    };
+    let (mut reader, mut scan) = (at(path, Reader::new(file))?, new_scan());
     let integrity = if has_spare_thread && at(path, path.metadata())?.len() > LEAST_READ_AHEAD {
         at(path, read_ahead::scan_whole(&mut scan, reader))?
     } else {
@@ -173,7 +178,10 @@ fn read_file(
     // A trace that is read-only still has its names, for as long as the program's files are there.
     scan.origins.iter().for_each(|origins| drop(origins.symbols.save()));
     row_limit::check(&scan)?;
-    let mut partial = settle(&mut scan, integrity.ended);
+    let mut partial = settle(&scan, integrity.ended, |all| match &scan.by_frame {
+        Some(by_frame) => at(path, all.rows_by_frame(by_frame, Again { file, scan: new_scan() })),
+        None => Ok(all.rows()),
+    })?;
     let damage = |offset| Damage { file: path.display().to_string(), offset };
     partial.report.damaged.extend(integrity.damaged_at.map(damage));
     Ok(partial)

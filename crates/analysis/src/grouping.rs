@@ -1,13 +1,12 @@
 //! Sorts one process's series into the rows that the query asks for.
 
 use gputime_trace::{Kind, Process};
-use rustc_hash::FxHashMap;
 
 use crate::context::Context;
 use crate::estimate::Total;
 use crate::names::{size_name, uuid_text};
 use crate::rows::{RowSums, Rows};
-use crate::scan::{ByFrame, Container, Interner, Place, Role, Scan, Series, add};
+use crate::scan::{Container, Place, Role, Scan, Series, add};
 use crate::shaders::Code;
 use crate::{Dimension, Group};
 
@@ -21,10 +20,8 @@ pub struct Grouping<'a> {
 }
 
 impl Grouping<'_> {
-    pub fn rows(&self, by_frame: Option<ByFrame>) -> Rows {
-        if let Some(by_frame) = by_frame {
-            return self.rows_by_frame(by_frame);
-        }
+    /// Unless they are by frame.
+    pub fn rows(&self) -> Rows {
         if let Some(origins) = self.scan.origins.as_ref().filter(|_| self.scan.query.needs_stacks())
         {
             return self.rows_by_origin(origins);
@@ -46,62 +43,9 @@ impl Grouping<'_> {
     }
 
     /// `index` is into the scan's counts of bound commands.
-    fn add_bound(&self, row: &mut RowSums, index: usize, count: u64) {
+    pub fn add_bound(&self, row: &mut RowSums, index: usize, count: u64) {
         let (bound, sums) = (&self.scan.bound, row.bindings.get_or_insert_default());
         sums.add(bound.counts.key(index).1.map(|set| &bound.sets[&set]), count);
-    }
-
-    fn rows_by_frame(&self, by_frame: ByFrame) -> Rows {
-        let ByFrame { counts, bytes, mut sampled } = by_frame;
-        let mut groups = Interner::default();
-        let series = self.scan.tally.series.iter();
-        let group_of: Vec<_> =
-            series.map(|(role, _)| Some(groups.intern(self.group(role)?))).collect();
-        let mut rows = FxHashMap::<(usize, u64), RowSums>::default();
-        let mut add = |index: usize, frame, part: &Series| {
-            if let Some(group) = group_of[index] {
-                let total = self.contexts[index].total(&part.stratum);
-                self.add(rows.entry((group, frame)).or_default(), index, part, &total);
-            }
-        };
-        for run in counts {
-            for frame in run.frames {
-                for &(index, count) in &run.counts {
-                    let mut unsampled = Series::default();
-                    let found = sampled.find((index, frame));
-                    found
-                        .map_or(&mut unsampled, |at| &mut sampled.values[at])
-                        .stratum
-                        .add_count(count);
-                    if found.is_none() {
-                        add(index, frame, &unsampled);
-                    }
-                }
-            }
-        }
-        sampled.iter().for_each(|((index, frame), part)| add(index, frame, part));
-        for run in bytes {
-            for &(index, bytes) in &run.counts {
-                let Some(group) = group_of[index] else { continue };
-                for frame in run.frames.clone() {
-                    let row = rows.entry((group, frame)).or_default();
-                    row.transfers.add_bytes(bytes, self.has_time(index));
-                }
-            }
-        }
-        for run in &self.scan.bound.by_frame {
-            for &(index, count) in &run.counts {
-                let Some(group) = group_of[self.scan.bound.counts.key(index).0] else { continue };
-                for frame in run.frames.clone() {
-                    self.add_bound(rows.entry((group, frame)).or_default(), index, count);
-                }
-            }
-        }
-        let finish = |((group, frame), mut row): ((usize, u64), RowSums)| {
-            row.frame_ns = self.scan.frames.time_of(frame);
-            (Group { frame: Some(frame), ..groups.values[group].clone() }, row)
-        };
-        rows.into_iter().map(finish).collect()
     }
 
     pub fn has_time(&self, index: usize) -> bool {

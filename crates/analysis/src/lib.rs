@@ -4,6 +4,7 @@
 //! the processes are then merged into a [`Report`] (`merge`).
 
 mod bindings;
+mod by_frame;
 pub mod compare;
 mod context;
 mod counters;

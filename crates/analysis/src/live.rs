@@ -1,6 +1,7 @@
 //! A process whose file is still growing: its totals so far, and its rates of the last seconds.
 
 use std::collections::VecDeque;
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -59,7 +60,8 @@ impl<'a> LiveProcess<'a> {
 
     fn report(&mut self) -> Option<Arc<Report>> {
         if let (None, Some(scan)) = (&self.report, &mut self.scan) {
-            self.report = Some(Arc::new(settle(scan, self.has_ended).finish(scan.query)));
+            let Ok(partial) = settle::<Infallible>(scan, self.has_ended, |all| Ok(all.rows()));
+            self.report = Some(Arc::new(partial.finish(scan.query)));
         }
         self.report.clone()
     }

@@ -9,7 +9,7 @@ use gputime_trace::{Integrity, Reader, Record};
 use crate::scan::Scan;
 
 /// As [`Scan::read_on`], to the end of the file.
-pub fn scan_whole(scan: &mut Scan, mut reader: Reader<File>) -> io::Result<Integrity> {
+pub fn scan_whole(scan: &mut Scan, mut reader: Reader<&File>) -> io::Result<Integrity> {
     let (sender, chunks) = mpsc::sync_channel::<(u64, Vec<Record>)>(2);
     let decode = move || {
         let (mut offset, mut records) = (0, Vec::new());

@@ -12,6 +12,7 @@ use crate::merge::Partial;
 use crate::names::uuid_text;
 use crate::ranks::Ranks;
 use crate::report::{decimal, whole_ns};
+use crate::rows::Rows;
 use crate::scan::{Container, Role, Scan, add, cover};
 use crate::shares::{QueueBusy, Shares};
 use crate::steady::Activity;
@@ -48,10 +49,12 @@ impl Estimates {
     }
 }
 
-/// `ended` says whether the file has its end record. Unless its rows are by frame, the scan can
-/// go on and be settled again.
-pub fn settle(scan: &mut Scan, ended: bool) -> Partial {
-    let (by_frame, scan) = (scan.by_frame.take(), &*scan);
+/// `ended` says whether the file has its end record. The scan can go on and be settled again.
+pub fn settle<E>(
+    scan: &Scan,
+    ended: bool,
+    rows: impl FnOnce(&Grouping) -> Result<Rows, E>,
+) -> Result<Partial, E> {
     let mut partial = Partial { unended: !ended, work: scan.work, ..Partial::default() };
     partial.draws = scan.draws;
     partial.losses = scan.losses.clone();
@@ -66,14 +69,14 @@ pub fn settle(scan: &mut Scan, ended: bool) -> Partial {
         let grouping = Grouping { scan, process, contexts, totals: &totals, elapsed_ns };
         partial.ranks = Ranks::of(&grouping);
         partial.lines = scan.origins.as_ref().map(|all| grouping.lines(all)).unwrap_or_default();
-        partial.rows = grouping.rows(by_frame);
+        partial.rows = rows(&grouping)?;
         let settler = Settler { scan, process, totals, shares };
         settler.add_queues(&mut partial);
         settler.add_frames_and_host_calls(&mut partial);
         settler.add_process(&mut partial, ended);
     }
     partial.report.in_flight = scan.in_flight.clone();
-    partial
+    Ok(partial)
 }
 
 impl Settler<'_> {

@@ -27,7 +27,7 @@ pub use catalog::{Catalog, Interner, PassShape};
 pub use counts::submits;
 use covered::Covered;
 pub use origins::{Origins, Source, WaitSum};
-pub use tally::{ByFrame, Container, Place, Role, Series, Table, Tally};
+pub use tally::{ByFrame, Container, FrameSamples, Place, Role, Series, Table, Tally};
 use timeline::Timeline;
 
 /// A record that uses an undefined id or an impossible value.
@@ -93,6 +93,8 @@ pub struct Scan<'a> {
     /// Stacks are read only for a caller that sets it.
     pub origins: Option<Origins>,
     pub by_frame: Option<ByFrame>,
+    /// By frame, for a caller that sets it.
+    pub frame_samples: Option<FxHashMap<u64, FrameSamples>>,
     pub queues: Table<QueueId, QueueState>,
     pub frames: FrameLog,
     /// From the start of the first selected frame that has one, to the end of the last.
@@ -130,6 +132,7 @@ impl<'a> Scan<'a> {
             bound: BoundSums::default(),
             origins: None,
             by_frame: query.has(Dimension::Frame).then(ByFrame::default),
+            frame_samples: None,
             queues: Table::default(),
             frames: FrameLog::new(query.has(Dimension::Frame)),
             frames_span: None,
@@ -316,6 +319,9 @@ impl<'a> Scan<'a> {
         }
         let draw = Draw { id: self.draws, probability: timings.shared_probability.into() };
         let selected = self.selects(timings.submitted.slice(), timings.frame);
+        if let Some(by_frame) = self.by_frame.as_mut().filter(|_| selected) {
+            by_frame.last_draws.insert(timings.frame, self.draws);
+        }
         self.warm(timings.samples.iter().map(|sample| sample.key), !self.is_only_checking);
         let mut start = timings.origin.0;
         for (index, sample) in timings.samples.iter().enumerate() {
@@ -367,10 +373,10 @@ impl<'a> Scan<'a> {
             if let Some(cell) = targets.cell {
                 self.tally.cells.values[cell].samples.add(observation);
             }
-            if let Some(ByFrame { sampled, .. }) = &mut self.by_frame {
+            if let Some(frames) = &mut self.frame_samples {
+                let parts = frames.entry(timings.frame).or_default();
                 for series in targets.rows.into_iter().flatten() {
-                    let index = sampled.index((series, timings.frame));
-                    sampled.values[index].observe(observation, draw, shown_ns);
+                    parts.entry(series).or_default().observe(observation, draw, shown_ns);
                 }
             }
             if let Some(series) = targets.container {

@@ -3,6 +3,8 @@
 use std::ops::Range;
 
 use gputime_trace::{ClassId, QueueId, SiteId};
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::catalog::Interner;
 use crate::Histogram;
@@ -122,15 +124,17 @@ pub struct FrameCounts {
     pub counts: Box<[(usize, u64)]>,
 }
 
-/// The rows' series, divided by frame. Most have no sample in most frames, so only those that
-/// have one get sums of their own.
+/// The rows' counts, divided by frame.
 #[derive(Default)]
 pub struct ByFrame {
     pub counts: Vec<FrameCounts>,
     pub bytes: Vec<FrameCounts>,
-    /// By undivided series and frame. They get their counts when the file has been read.
-    pub sampled: Table<(usize, u64), Series>,
+    /// For each frame that has samples, the last draw that does.
+    pub last_draws: FxHashMap<u64, u64>,
 }
+
+/// The samples of one frame, by their undivided series.
+pub type FrameSamples = IndexMap<usize, Series, FxBuildHasher>;
 
 #[derive(Default)]
 pub struct Tally {
