@@ -2,7 +2,7 @@
 //
 //     steps ROUNDS
 //
-// The time of `iterate`, which is about a third of the whole, follows ROUNDS.
+// The time of `iterate`, which is about half of the whole, follows ROUNDS.
 
 #include <cstdio>
 #include <cstdlib>

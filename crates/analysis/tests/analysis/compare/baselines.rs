@@ -26,14 +26,14 @@ fn written(side: &Side) -> String {
 fn a_baseline_holds_all_of_a_side() {
     for run in [game(), training()] {
         let side = measured(&run).unwrap();
-        assert_eq!(read(&written(&side)).unwrap(), side);
+        assert_eq!(read(written(&side)).unwrap(), side);
     }
 }
 
 #[test]
 fn version_1_opens_however_it_was_saved() {
     let base = read(VERSION_1).unwrap();
-    assert_eq!(read(&format!("\u{feff} {}\r\n", VERSION_1.replace('\n', " \r\n"))).unwrap(), base);
+    assert_eq!(read(format!("\u{feff} {}\r\n", VERSION_1.replace('\n', " \r\n"))).unwrap(), base);
     let wide = "\u{feff}".encode_utf16().chain(VERSION_1.encode_utf16()).flat_map(u16::to_le_bytes);
     assert_eq!(read(Vec::from_iter(wide)).unwrap(), base);
     let result = judged(&base, &kernels(&[("gemm", 8, 40, 900), ("norm", 8, 40, 120)]));
@@ -52,7 +52,7 @@ fn a_spoilt_or_newer_baseline_is_refused_with_the_reason() {
         ("\"runs\": [", "<<<<<<< HEAD", "line 12"),
     ];
     for (old, new, reason) in edits {
-        let error = read(&VERSION_1.replacen(old, new, 1)).unwrap_err().to_string();
+        let error = read(VERSION_1.replacen(old, new, 1)).unwrap_err().to_string();
         assert!(error.contains(reason), "{error}");
     }
 }
@@ -70,7 +70,7 @@ fn no_edit_of_its_numbers_makes_a_comparison_panic() {
             }
             _ => part.to_string(),
         });
-        let side = read(&Vec::from_iter(edited).join(",")).unwrap();
+        let side = read(Vec::from_iter(edited).join(",")).unwrap();
         for sides in [[&base, &side], [&side, &side]] {
             let risk = gputime_analysis::compare::Risk::WHOLE;
             compared +=
