@@ -5,6 +5,8 @@
 
 use std::sync::{self, MutexGuard, PoisonError, RwLockReadGuard, RwLockWriteGuard};
 
+use once_cell::race::OnceBox;
+
 #[derive(Default)]
 pub struct Mutex<T>(sync::Mutex<T>);
 
@@ -55,5 +57,24 @@ fn unless_blocked<G>(attempt: sync::TryLockResult<G>) -> Option<G> {
         Ok(guard) => Some(guard),
         Err(sync::TryLockError::Poisoned(poisoned)) => Some(poisoned.into_inner()),
         Err(sync::TryLockError::WouldBlock) => None,
+    }
+}
+
+/// A value made at first use. Threads that race each make one, as a forked child would wait for
+/// ever on a thread of its parent's.
+pub struct Lazy<T>(OnceBox<T>, fn() -> T);
+
+impl<T> Lazy<T> {
+    pub const fn new(make: fn() -> T) -> Self {
+        Self(OnceBox::new(), make)
+    }
+}
+
+impl<T> std::ops::Deref for Lazy<T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        self.0.get_or_init(|| Box::new(self.1()))
     }
 }

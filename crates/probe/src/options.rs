@@ -2,10 +2,10 @@
 
 use std::env;
 use std::str::FromStr;
-use std::sync::LazyLock;
 use std::time::Duration;
 
 use gputime_measure::capture::{Length, Name, Tool, Trigger};
+use gputime_measure::sync::Lazy;
 use gputime_trace::{Api, Mode, Nanos, Topic, settings};
 
 use crate::rows::Rules;
@@ -45,8 +45,7 @@ pub fn wants_shader_statistics() -> bool {
 
 /// It is read once, since hooks that were installed for it cannot be taken back.
 pub fn wants_bindings() -> bool {
-    static WANTED: LazyLock<bool> =
-        LazyLock::new(|| is_set(settings::BINDINGS) && tool().is_none());
+    static WANTED: Lazy<bool> = Lazy::new(|| is_set(settings::BINDINGS) && tool().is_none());
     *WANTED
 }
 

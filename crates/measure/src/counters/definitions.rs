@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::env;
 use std::path::Path;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use super::file::{self, Fields, Word, mistake};
 use super::formula::Formula;
 use super::{Counter, Result, ValueType, portable};
+use crate::sync::Lazy;
 
 /// Lists files and folders of definitions, separated as in `PATH`.
 pub const PATH_VARIABLE: &str = "GPUTIME_COUNTER_PATH";
@@ -43,7 +44,7 @@ pub struct Definitions {
     pub(super) presets: BTreeMap<String, Vec<String>>,
 }
 
-static PARSED: LazyLock<Definitions> = LazyLock::new(|| {
+static PARSED: Lazy<Definitions> = Lazy::new(|| {
     let declare =
         |counter: Counter| (counter.name.clone(), Named { counter, definitions: Vec::new() });
     let names = portable::all().map(declare).collect();

@@ -3,11 +3,11 @@
 use std::ffi::{CString, c_void};
 use std::marker::PhantomData;
 use std::os::unix::ffi::OsStringExt;
-use std::sync::LazyLock;
 
 use gputime_trace::settings;
 
 use crate::os::{self, Library};
+use crate::sync::Lazy;
 
 /// What the probe exports as `gputime_probe_v1`. A program's copy of this library can be of any
 /// release, so it never changes. A command buffer of 0 stands for the calling thread.
@@ -19,7 +19,7 @@ pub struct ProbeV1 {
 }
 
 /// By its path, as with `--api vulkan` it is not loaded until the first instance is made.
-static PROBE: LazyLock<Option<&ProbeV1>> = LazyLock::new(|| {
+static PROBE: Lazy<Option<&ProbeV1>> = Lazy::new(|| {
     let path = std::env::var_os(settings::PROBE).filter(|_| !os::is_privileged())?;
     let table = Library::open(&CString::new(path.into_vec()).ok()?)?.find("gputime_probe_v1")?;
     // SAFETY: the name gives the type, and the probe is never unloaded.

@@ -2,9 +2,9 @@
 
 use std::env;
 use std::path::PathBuf;
-use std::sync::LazyLock;
 
 use gputime_measure::counters::Definitions;
+use gputime_measure::sync::Lazy;
 use gputime_trace::{Mode, settings};
 
 use super::only::Only;
@@ -23,7 +23,7 @@ pub struct Request {
 impl Request {
     /// It is read once, since hooks that were installed for it cannot be taken back.
     pub fn get() -> Option<&'static Self> {
-        static REQUEST: LazyLock<Option<Request>> = LazyLock::new(Request::read);
+        static REQUEST: Lazy<Option<Request>> = Lazy::new(Request::read);
         REQUEST.as_ref()
     }
 

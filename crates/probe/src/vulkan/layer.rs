@@ -1,10 +1,10 @@
 //! The loader's way in: negotiation, function lookup, and instances.
 
 use std::ffi::{c_char, c_void};
-use std::sync::LazyLock;
 use std::{ptr, str};
 
 use gputime_measure::capture::Tool;
+use gputime_measure::sync::Lazy;
 use rustc_hash::FxHashMap;
 use vulkanalia::chain;
 use vulkanalia::vk::{self, DispatchableHandle, Handle, layer};
@@ -23,7 +23,7 @@ const LOADER_INTERFACE_VERSION: u32 = 2;
 /// By dispatch key, which an instance shares with its physical devices.
 static INSTANCES: HandleMap<Instance> = HandleMap::new();
 
-static DEVICE_HOOKS: LazyLock<FxHashMap<&'static str, RawFn>> = LazyLock::new(|| {
+static DEVICE_HOOKS: Lazy<FxHashMap<&'static str, RawFn>> = Lazy::new(|| {
     use super::*;
     // A later hook replaces an earlier one of the same name.
     let mut hooks = Vec::new();

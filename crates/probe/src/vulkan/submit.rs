@@ -1,9 +1,10 @@
 //! Submitting: swaps in twins, brackets batches that have markers, and tells the session.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, LazyLock};
 
 use bumpalo::Bump;
+use gputime_measure::sync::Lazy;
 use gputime_trace::{LossCause, Mode, Nanos};
 use smallvec::SmallVec;
 use vulkanalia::vk::{self, Handle};
@@ -27,7 +28,7 @@ use crate::work::{Step, Work};
 const COUNTING_NS_PER_COMMAND: u64 = 4;
 const COUNTING_NS_PER_SUBMISSION: u64 = 1200;
 
-static SEAM: LazyLock<Arc<Work>> = LazyLock::new(|| {
+static SEAM: Lazy<Arc<Work>> = Lazy::new(|| {
     Arc::new(Work {
         steps: vec![Step::Marker],
         rows: vec![Entry::Seam],

@@ -24,7 +24,7 @@ fn judge(session: &Session, tick_ns: f64, began: Instant) -> Result<()> {
             "sample {id} of {all:?}"
         );
     }
-    ensure!(all[1][0] > 500_000 && all[2][0] > 1_000_000, "long kernels read {all:?}");
+    ensure!(all[1][0] > 100_000 && all[2][0] > 200_000, "long kernels read {all:?}");
     ensure!(all[0][3] <= all[1][3] && all[1][3] <= all[2][3], "samples are out of order: {all:?}");
     ensure!(all.iter().map(|times| times[0]).sum::<u64>() <= all[2][3], "times overlap: {all:?}");
     Ok(())

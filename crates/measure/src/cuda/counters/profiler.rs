@@ -1,12 +1,13 @@
 //! Takes passes on one context, which must be current for every call.
 
 use std::ffi::CString;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use super::calls::call;
 use super::{Config, Tally};
 use crate::counters::Result;
 use crate::stream::Context;
+use crate::sync::Lazy;
 
 const AUTO_RANGE: u32 = 1;
 const USER_RANGE: u32 = 2;
@@ -112,7 +113,7 @@ impl Profiler {
     /// `number` must be new in this pass, and within its room.
     pub fn push(&self, number: usize) -> Result<()> {
         // CUPTI does not promise to copy a name before the pass is decoded.
-        static NAMES: LazyLock<Vec<CString>> = LazyLock::new(|| {
+        static NAMES: Lazy<Vec<CString>> = Lazy::new(|| {
             (0..Profiler::MOST_RANGES).flat_map(|it| CString::new(it.to_string())).collect()
         });
         call!(Push, profiler: self.object, name: NAMES[number].as_ptr()).map(drop)
