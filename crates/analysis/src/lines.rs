@@ -91,7 +91,7 @@ impl Grouping<'_> {
                 }
             });
         }
-        for (&origin, &sum) in &origins.waits {
+        for (origin, sum) in origins.waits.within(&self.scan.host) {
             let line = origins.all.values[origin].line.clone();
             line.into_iter().for_each(|line| lines.waits.entry(line).or_default().merge(sum));
         }

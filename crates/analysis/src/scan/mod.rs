@@ -6,6 +6,7 @@ mod catalog;
 mod counts;
 mod covered;
 mod origins;
+mod sampled_waits;
 mod tally;
 mod timeline;
 mod warm;
@@ -26,7 +27,8 @@ use catalog::require;
 pub use catalog::{Catalog, Interner, PassShape};
 pub use counts::submits;
 use covered::Covered;
-pub use origins::{Origins, Source, WaitSum};
+pub use origins::{Origins, Source};
+pub use sampled_waits::WaitSum;
 pub use tally::{ByFrame, Container, FrameSamples, Place, Role, Series, Table, Tally};
 use timeline::Timeline;
 

@@ -6,6 +6,7 @@ use gputime_trace::*;
 use rustc_hash::FxHashMap;
 
 use super::catalog::require;
+use super::sampled_waits::SampledWaits;
 use super::{Inconsistent, Interner, Scan};
 use crate::estimate::{Division, Draw, Observation};
 use crate::stacks::{CallStack, Frame, Symbols, UNKNOWN, own_frame};
@@ -32,24 +33,6 @@ impl Source {
     }
 }
 
-/// The waits of one line, each weighted by its probability.
-#[derive(Clone, Copy, Default)]
-pub struct WaitSum {
-    pub calls: f64,
-    pub total_ns: f64,
-    pub longest_ns: u64,
-    pub sampled: u64,
-}
-
-impl WaitSum {
-    pub fn merge(&mut self, other: WaitSum) {
-        self.calls += other.calls;
-        self.total_ns += other.total_ns;
-        self.longest_ns = self.longest_ns.max(other.longest_ns);
-        self.sampled += other.sampled;
-    }
-}
-
 /// What the ids of the segment stand for.
 #[derive(Default)]
 struct Defined {
@@ -65,7 +48,7 @@ pub struct Origins {
     pub all: Interner<Source>,
     /// By the series of a row.
     pub divisions: FxHashMap<usize, Division>,
-    pub waits: FxHashMap<usize, WaitSum>,
+    pub waits: SampledWaits,
     defined: Defined,
     /// For the next samples.
     pending: Vec<Option<Taken<StackId>>>,
@@ -143,18 +126,11 @@ impl Scan<'_> {
                 require(all.iter().flatten().all(is_sound))?;
                 origins.pending = all;
             }
-            Stacks::Wait(Wait { stack, took, probability, .. }) => {
-                require(probability > 0.0 && probability <= 1.0)?;
-                let (origin, calls) =
-                    (origin_of(stack).ok_or(Inconsistent)?, 1.0 / f64::from(probability));
+            Stacks::Wait(wait) => {
+                require(wait.probability > 0.0 && wait.probability <= 1.0)?;
+                let origin = origin_of(wait.stack).ok_or(Inconsistent)?;
                 if is_in_window {
-                    let one = WaitSum {
-                        calls,
-                        total_ns: took.0 as f64 * calls,
-                        longest_ns: took.0,
-                        sampled: 1,
-                    };
-                    origins.waits.entry(origin).or_default().merge(one);
+                    origins.waits.add(origin, &wait);
                 }
             }
         }

@@ -1,6 +1,9 @@
 //! The parts of a total that is divided by line add up, are unbiased, and have honest intervals.
 
 use gputime_analysis::estimate::{Division, Draw, Observation, Pools, Stratum};
+use gputime_trace::*;
+
+use crate::fixture::Run;
 
 const COMMANDS: u64 = 4000;
 const TRIALS: u64 = 400;
@@ -82,4 +85,27 @@ fn commands_with_no_random_sample_follow_others_of_their_site_and_are_provisiona
     assert!(
         parts[0].total.estimate().unwrap().high_ns >= 10_100.0 && parts[1].total.borrowed_ns > 0.0
     );
+}
+
+#[test]
+fn waits_are_estimated_within_their_exact_sums() {
+    let estimate = |calls| {
+        let mut run = Run::on(Api::Cuda, 1);
+        let kernel = run.command(Kind::Dispatch, "k");
+        run.once(kernel, 1000);
+        (0..calls).for_each(|_| run.host(HostCall::Wait, 10_000));
+        (0..50).for_each(|_| run.host(HostCall::Copy, 10_000));
+        let line = PythonLine { file: "/job/train.py".into(), function: "step".into(), line: 7 };
+        let (stack, call, slice, took) = (StackId(0), HostCall::Wait, Slice(0), Nanos(10_000));
+        let stacks = [
+            Stacks::Frame(StackFrame::Python(line)),
+            Stacks::Stack(vec![StackFrameId(0)]),
+            Stacks::Wait(Wait { stack, call, slice, frame: 0, took, probability: 0.125 }),
+        ];
+        run.records.extend(stacks.map(Record::Stacks));
+        run.end(0, 0);
+        let wait = run.report().waits.unwrap().remove(0);
+        (wait.count, wait.total_ns)
+    };
+    assert_eq!([20, 3, 1].map(estimate), [(8, 80_000), (3, 30_000), (1, 10_000)]);
 }
