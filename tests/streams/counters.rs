@@ -162,9 +162,10 @@ pub fn reruns_go_past_the_counters_pass_that_has_instructions(api: Api) {
 
 pub fn refused_counters_leave_times_and_a_remedy(api: Api) {
     let Some(cupti) = StandIn::refusing(api, INSUFFICIENT_PRIVILEGES) else { return };
-    sampled(cupti.counting("40 k:2:5000"), |run| {
+    sampled(cupti.counting("40 k:2:5000").record_option("--only", "k"), |run| {
         run.expect_kernels(&[("k", 40)]);
         run.expect_median("k", 5.0);
+        assert!(!run.output.stderr.contains("nothing named"), "{}", run.output);
         assert!(
             run.rows.row("k").json["counters"].is_null() && run.notice("no_counters").is_some()
         );

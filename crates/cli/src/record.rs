@@ -57,8 +57,9 @@ pub fn summarise(trace: &TraceDir, settings: &Settings, ending: &Ending) {
             let mut saved = print::Sheet::default();
             saved.list("Saved", 5, trace.moments().iter().map(shell_word));
             let _ = writeln!(io::stderr(), "\n{summary}{}{more}", saved.text);
-            if let Some(pattern) = settings.only.as_ref().filter(|_| !print::has_counters(&report))
-            {
+            let is_explained = print::has_counters(&report)
+                || report.notices.iter().any(|notice| notice.topic == "no_counters");
+            if let Some(pattern) = settings.only.as_ref().filter(|_| !is_explained) {
                 let pattern = shell_word(pattern);
                 print::tell(&format!(
                     "nothing named {pattern} got counters; a last * stands for any text"
