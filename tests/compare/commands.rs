@@ -75,6 +75,9 @@ fn what_cannot_be_compared_is_an_error_with_its_reason() {
     bench.expect_error(&["diff", "sample", "submit"], "different modes");
     bench.expect_error(&["diff", "sample", "absent"], "absent: No such file");
     bench.expect_error(&["diff", "sample", "turns"], "turns: it is no trace");
+    bench.expect_error(&["diff", "sample", "sample", "-o", "rows.csv"], "has no CSV");
+    bench.expect_error(&["compare", "sample", "submit"], "`gputime diff` compares traces");
+    bench.expect_error(&["baseline", "./turns"], "put -- before it");
     bench.expect_error(&["diff", "sample", "sample", "sample"], "--base TRACE...");
     let file =
         fs::File::options().write(true).open(gputime_tests::only_file(&bench.path("sample")));

@@ -148,9 +148,16 @@ impl VerdictArgs {
     }
 
     pub fn format(&self) -> VerdictFormat {
-        let ending = self.output.as_ref().and_then(|path| path.extension()?.to_str());
-        let named = ending.and_then(|ending| VerdictFormat::from_str(ending, true).ok());
+        let named = self.ending().and_then(|ending| VerdictFormat::from_str(ending, true).ok());
         self.format.or(named).unwrap_or(VerdictFormat::Table)
+    }
+
+    pub fn seems_to_want_csv(&self) -> bool {
+        self.format.is_none() && self.ending().is_some_and(|it| it.eq_ignore_ascii_case("csv"))
+    }
+
+    fn ending(&self) -> Option<&str> {
+        self.output.as_ref()?.extension()?.to_str()
     }
 }
 

@@ -7,11 +7,13 @@ mod table;
 mod turns;
 mod view;
 
+use std::fs::Metadata;
 use std::io::Write;
-use std::path::PathBuf;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use gputime_analysis::compare::{self, Comparison, Risk, Side, Verdict};
 
 use crate::args::{BaselineArgs, CompareArgs, DiffArgs, VerdictArgs, VerdictFormat};
@@ -21,12 +23,16 @@ use crate::to_stdout;
 use runner::{Runner, Subject};
 
 pub fn compare(args: &CompareArgs) -> Result<ExitCode> {
-    check_output(&args.verdict.output, args.verdict.force)?;
+    check_verdict_output(&args.verdict)?;
+    ensure!(
+        !(Path::new(&args.base).is_dir() && Path::new(&args.new).is_dir()),
+        "those are folders, and compare runs commands; `gputime diff` compares traces"
+    );
     conclude(&turns::until_clear(args)?, &args.verdict)
 }
 
 pub fn diff(args: &DiffArgs) -> Result<ExitCode> {
-    check_output(&args.verdict.output, args.verdict.force)?;
+    check_verdict_output(&args.verdict)?;
     let paths = match args.sides.len() {
         0 => [&args.base[..], &args.new[..]],
         2 => [&args.sides[..1], &args.sides[1..]],
@@ -49,7 +55,7 @@ pub fn diff(args: &DiffArgs) -> Result<ExitCode> {
 
 pub fn baseline(args: &BaselineArgs) -> Result<ExitCode> {
     check_output(&args.output, args.force)?;
-    let side = if args.command.is_empty() { compare::load(&args.traces)? } else { run(args)? };
+    let side = if args.command.is_empty() { load(&args.traces)? } else { run(args)? };
     let write = |out: &mut dyn Write| Ok(side.write_baseline(out)?);
     match &args.output {
         Some(path) => create_file(path, args.force, write).map(|()| ExitCode::SUCCESS),
@@ -60,6 +66,22 @@ pub fn baseline(args: &BaselineArgs) -> Result<ExitCode> {
 /// Before the work, and not only after it.
 fn check_output(output: &Option<PathBuf>, force: bool) -> Result<()> {
     output.iter().try_for_each(|path| refuse_to_replace(path, force))
+}
+
+fn check_verdict_output(args: &VerdictArgs) -> Result<()> {
+    ensure!(
+        !args.seems_to_want_csv(),
+        "a comparison has no CSV; name the file .json, .md, .html or .txt"
+    );
+    check_output(&args.output, args.force)
+}
+
+fn load(traces: &[PathBuf]) -> Result<Side> {
+    let is_program = |it: Metadata| it.is_file() && it.permissions().mode() & 0o111 != 0;
+    compare::load(traces).map_err(|error| match traces[0].metadata().is_ok_and(is_program) {
+        true => anyhow!("{error}. To run a program, put -- before it"),
+        false => error.into(),
+    })
 }
 
 fn run(args: &BaselineArgs) -> Result<Side> {
