@@ -94,12 +94,6 @@ impl Histogram {
         (range, bins)
     }
 
-    /// Brings a small one into the cache.
-    #[inline]
-    pub(crate) fn warm(&self) {
-        std::hint::black_box([0, 1, 2].map(|at| self.blocks.get(at).map(|it| it.number)));
-    }
-
     fn cover(&mut self, least: f64, most: f64) {
         self.least = if self.blocks.is_empty() { least } else { self.least.min(least) };
         self.most = self.most.max(most);

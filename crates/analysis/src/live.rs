@@ -60,6 +60,7 @@ impl<'a> LiveProcess<'a> {
 
     fn report(&mut self) -> Option<Arc<Report>> {
         if let (None, Some(scan)) = (&self.report, &mut self.scan) {
+            scan.catch_up();
             let Ok(partial) = settle::<Infallible>(scan, self.has_ended, |all| Ok(all.rows()));
             self.report = Some(Arc::new(partial.finish(scan.query)));
         }

@@ -35,7 +35,7 @@ pub fn scan_whole(scan: &mut Scan, mut reader: Reader<&File>) -> io::Result<Inte
                 }
             }
         }
-        scan.note_pending_times();
+        scan.catch_up();
         let Integrity { ended, damaged_at } = decoder.join().expect("the reader does not panic")?;
         let damaged_at = damaged_at.into_iter().chain(inconsistent_at).min();
         Ok(Integrity { ended: ended && !is_skipping, damaged_at })

@@ -152,6 +152,7 @@ impl Walk<'_> {
                 Ok(()) => {}
             }
         }
+        scan.catch_up();
         Ok((records, reader.integrity()))
     }
 }

@@ -34,6 +34,8 @@ pub struct Binding {
     pub lifetime: Option<usize>,
     pub on_stream: bool,
     pub container: Container,
+    /// Executions that are not yet in the sums: in the whole run, and in the window.
+    pub unadded: [u64; 2],
     sums: Sums,
 }
 
@@ -97,7 +99,7 @@ impl Binding {
             }
         }
         let sums = Sums::Planned(Box::new(Roles { row, whole, throughout }));
-        Ok(Self { key, queue, lifetime, on_stream, container, sums })
+        Ok(Self { key, queue, lifetime, on_stream, container, unadded: [0; 2], sums })
     }
 
     pub fn is_command(&self) -> bool {

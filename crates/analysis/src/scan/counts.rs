@@ -5,7 +5,7 @@ use std::ops::Range;
 use gputime_trace::{Counts, Subject};
 
 use super::catalog::require;
-use super::tally::FrameCounts;
+use super::tally::{FrameCounts, Tally};
 use super::{Inconsistent, Scan, add, cover};
 
 /// No program presents this often in one slice. The limit bounds what one record can cost.
@@ -40,11 +40,11 @@ impl Scan<'_> {
         let (all, chosen) = (u64::from(counts.frames), frames.end.saturating_sub(frames.start));
         let mut frame_counts = Vec::new();
         let mut launches = 0;
-        self.warm(counts.counts.iter().map(|&(key, _)| key), false);
         for &(key, count) in &counts.counts {
             let binding = &mut self.bindings[key.0 as usize];
-            if let Some(series) = binding.lifetime {
-                self.tally.series.values[series].stratum.add_count(count.saturating_mul(all));
+            add(&mut binding.unadded[0], count.saturating_mul(all));
+            add(&mut binding.unadded[1], count.saturating_mul(chosen));
+            if binding.lifetime.is_some() {
                 add(&mut launches, count);
             }
             if binding.key.subject != Subject::Submission {
@@ -55,12 +55,6 @@ impl Scan<'_> {
             }
             cover(&mut self.queues.values[binding.queue].active, submits(counts, &frames));
             let targets = binding.targets(&mut self.tally);
-            for series in targets.series() {
-                self.tally.series.values[series].stratum.add_count(count.saturating_mul(chosen));
-            }
-            if let Some(cell) = targets.cell {
-                add(&mut self.tally.cells.values[cell].count, count.saturating_mul(chosen));
-            }
             if self.by_frame.is_some() {
                 frame_counts.extend(targets.rows.into_iter().flatten().map(|row| (row, count)));
             }
@@ -83,6 +77,19 @@ impl Scan<'_> {
         }
         self.frames.count_launches(frames, launches);
         Ok(())
+    }
+
+    /// Counts wait with their keys, since the sums of many keys do not stay in the cache.
+    pub(super) fn add_counts(&mut self) {
+        let Tally { series, cells } = &mut self.tally;
+        for binding in &mut self.bindings {
+            let [all, chosen] = std::mem::take(&mut binding.unadded);
+            binding.lifetime.into_iter().for_each(|at| series.values[at].stratum.add_count(all));
+            if let Some(targets) = binding.known_targets() {
+                targets.series().for_each(|at| series.values[at].stratum.add_count(chosen));
+                targets.cell.into_iter().for_each(|at| add(&mut cells.values[at].count, chosen));
+            }
+        }
     }
 
     pub(super) fn count_bytes(&mut self, bytes: &Counts) -> Result<(), Inconsistent> {

@@ -1,5 +1,6 @@
 //! Reads the records of one file into sums.
 
+mod backlog;
 mod binding;
 mod bound;
 mod catalog;
@@ -7,9 +8,9 @@ mod counts;
 mod covered;
 mod origins;
 mod sampled_waits;
+mod samples;
 mod tally;
 mod timeline;
-mod warm;
 
 use std::collections::BTreeMap;
 use std::io::{self, Read, Seek};
@@ -18,9 +19,9 @@ use std::ops::Range;
 use gputime_trace::*;
 use rustc_hash::FxHashMap;
 
-use crate::estimate::{Draw, Observation};
 use crate::frames::FrameLog;
 use crate::{Dimension, InFlight, PendingCommand, Query};
+use backlog::Backlog;
 pub use binding::Binding;
 use bound::BoundSums;
 use catalog::require;
@@ -90,7 +91,9 @@ pub struct Scan<'a> {
     pub process: Option<Process>,
     pub origin: Option<Origin>,
     pub catalog: Catalog,
+    /// Whole only after [`Self::catch_up`].
     pub tally: Tally,
+    backlog: Backlog,
     pub bound: BoundSums,
     /// Stacks are read only for a caller that sets it.
     pub origins: Option<Origins>,
@@ -131,6 +134,7 @@ impl<'a> Scan<'a> {
             origin: None,
             catalog: Catalog::default(),
             tally: Tally::default(),
+            backlog: Backlog::default(),
             bound: BoundSums::default(),
             origins: None,
             by_frame: query.has(Dimension::Frame).then(ByFrame::default),
@@ -162,11 +166,14 @@ impl<'a> Scan<'a> {
                 reader.skip_segment();
             }
         }
-        self.note_pending_times();
+        self.catch_up();
         Ok(())
     }
 
-    pub fn note_pending_times(&mut self) {
+    /// Brings the sums up to the records that were taken. The scan can go on afterwards.
+    pub fn catch_up(&mut self) {
+        self.add_backlog();
+        self.add_counts();
         let now = self.progress.map_or(0, |progress| progress.now.0);
         for work in &mut self.in_flight {
             work.pending_ns = now.saturating_sub(work.submitted_ns);
@@ -217,6 +224,7 @@ impl<'a> Scan<'a> {
         require(self.process.is_some() || matches!(record, Record::Process(_)))?;
         match record {
             Record::Process(process) => {
+                self.catch_up();
                 self.process = Some(process);
                 self.catalog.start_segment();
                 self.bindings.clear();
@@ -257,6 +265,7 @@ impl<'a> Scan<'a> {
             }
             Record::Completion(completion) => self.complete(completion)?,
             Record::QueueTraits(QueueTraits { queue, out_of_order, shows_readings }) => {
+                self.add_backlog();
                 let queue = self.queues.index(queue);
                 let state = &mut self.queues.values[queue];
                 state.shows_readings = shows_readings;
@@ -299,99 +308,9 @@ impl<'a> Scan<'a> {
 
     fn set_marker_cost(&mut self, cost: MarkerCost) -> Result<(), Inconsistent> {
         require(cost.cost_ns.is_finite() && (0.0..f32::MAX).contains(&cost.uncertainty_ns))?;
+        self.add_backlog();
         let queue = self.queues.index(cost.queue);
         self.queues.values[queue].marker_costs[usize::from(cost.in_pass)] = Some(cost);
-        Ok(())
-    }
-
-    /// `runs` is empty, or as in [`Record::Runs`].
-    fn time(&mut self, timings: &Timings, runs: &[u32]) -> Result<(), Inconsistent> {
-        let is_probability = |p: f32| p > 0.0 && p <= 1.0;
-        require(is_probability(timings.shared_probability))?;
-        for sample in &timings.samples {
-            self.binding(sample.key)?;
-            require(is_probability(sample.probability))?;
-        }
-        let stacks = self.origins.as_mut().map(Origins::take_pending).unwrap_or_default();
-        self.draws += 1;
-        self.latest_sample = None;
-        // Their counts have gone.
-        if timings.submitted < self.dropped_before {
-            return Ok(());
-        }
-        let draw = Draw { id: self.draws, probability: timings.shared_probability.into() };
-        let selected = self.selects(timings.submitted.slice(), timings.frame);
-        if let Some(by_frame) = self.by_frame.as_mut().filter(|_| selected) {
-            by_frame.last_draws.insert(timings.frame, self.draws);
-        }
-        self.warm(timings.samples.iter().map(|sample| sample.key), !self.is_only_checking);
-        let mut start = timings.origin.0;
-        for (index, sample) in timings.samples.iter().enumerate() {
-            start = start.saturating_add_signed(sample.start_delta_ns);
-            let binding = &mut self.bindings[sample.key.0 as usize];
-            let queue = &mut self.queues.values[binding.queue];
-            let (duration_ns, uncertainty_ns) = queue.correct(binding, sample.duration);
-            let reading_ns = sample.duration.0 as f64;
-            let shown_ns = (queue.shows_readings && binding.is_command()).then_some(reading_ns);
-            let observation = Observation {
-                duration_ns,
-                probability: sample.probability.into(),
-                uncertainty_ns,
-                run: runs.get(index).copied(),
-            };
-            if let Some(series) = binding.lifetime {
-                self.tally.series.values[series].stratum.observe(observation, draw);
-            }
-            if !selected {
-                continue;
-            }
-            queue.approximate_starts |= timings.approximate_origin;
-            cover(&mut queue.active, timings.submitted.0..start.saturating_add(sample.duration.0));
-            let targets = binding.targets(&mut self.tally);
-            if self.is_only_checking {
-                continue;
-            }
-            // What a certain sample adds to the busy time is known, whatever ran beside it.
-            let span = start..start.saturating_add(duration_ns as u64);
-            let new_ns = queue.covered.as_mut().map(|covered| covered.add(span.clone()) as f64);
-            let busy_ns = new_ns.filter(|_| sample.probability >= 1.0).unwrap_or(duration_ns);
-            for series in targets.series() {
-                let duration_ns =
-                    if Some(series) == targets.container { busy_ns } else { duration_ns };
-                self.tally.series.values[series].observe(
-                    Observation { duration_ns, ..observation },
-                    draw,
-                    shown_ns,
-                );
-            }
-            self.latest_sample = targets.rows[0].map(|row| (row, 1.0 / observation.probability));
-            if let (Some(origins), Some(row), Some(&Some(taken))) =
-                (&mut self.origins, targets.rows[0], stacks.get(index))
-            {
-                let shown_ns =
-                    shown_ns.or(Some(duration_ns)).filter(|_| !self.query.has(Dimension::Stack));
-                origins.observe(row, taken, (observation, draw), shown_ns);
-            }
-            if let Some(cell) = targets.cell {
-                self.tally.cells.values[cell].samples.add(observation);
-            }
-            if let Some(frames) = &mut self.frame_samples {
-                let parts = frames.entry(timings.frame).or_default();
-                for series in targets.rows.into_iter().flatten() {
-                    parts.entry(series).or_default().observe(observation, draw, shown_ns);
-                }
-            }
-            if let Some(series) = targets.container {
-                let is_launch = binding.lifetime.is_some();
-                self.frames.add_gpu_time(timings.frame, series, is_launch, duration_ns);
-                if is_launch && binding.on_stream {
-                    self.frames.add_stream_time(timings.frame, series, span);
-                }
-                if is_launch && binding.on_stream && sample.probability >= 1.0 {
-                    self.timeline.add_certain(series, timings.frame, timings.submitted, busy_ns);
-                }
-            }
-        }
         Ok(())
     }
 
