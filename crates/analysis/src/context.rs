@@ -12,6 +12,7 @@ pub struct Context {
     factor: f64,
     /// Its samples say nothing of its other commands.
     pub is_unresolved: bool,
+    pub moves_bytes: bool,
     /// Both are for each command.
     pub hidden_ns: f64,
     pub suspected_ns: f64,
@@ -22,7 +23,7 @@ impl Context {
     pub fn all(scan: &Scan) -> Vec<Self> {
         let series = &scan.tally.series;
         let (mut busy, unresolved) = (FxHashMap::<QueueId, Total>::default(), unresolved(scan));
-        let context = |((role, _), guess)| {
+        let context = |((role, series), guess): ((Role, &Series), _)| {
             let is_unresolved = match role {
                 Role::Commands { site, queue, .. }
                 | Role::Direct { site, queue }
@@ -31,7 +32,15 @@ impl Context {
                 }
                 _ => false,
             };
-            Self { guess, factor: 1.0, is_unresolved, hidden_ns: 0.0, suspected_ns: 0.0 }
+            let moves_bytes = series.bytes > 0;
+            Self {
+                guess,
+                factor: 1.0,
+                is_unresolved,
+                moves_bytes,
+                hidden_ns: 0.0,
+                suspected_ns: 0.0,
+            }
         };
         let mut contexts: Vec<_> = series.iter().zip(guesses(scan)).map(context).collect();
         for ((role, series), context) in series.iter().zip(&contexts) {

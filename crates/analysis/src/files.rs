@@ -14,7 +14,7 @@ use crate::merge::Partial;
 use crate::read_ahead;
 use crate::row_limit::{self, MAX_ROWS_BY_FRAME};
 use crate::scan::{Origins, Scan};
-use crate::settle::settle;
+use crate::settle::{Estimates, settle};
 use crate::stacks::Symbols;
 use crate::{Damage, Dimension, Query, Report};
 
@@ -178,10 +178,20 @@ fn read_file(
     // A trace that is read-only still has its names, for as long as the program's files are there.
     scan.origins.iter().for_each(|origins| drop(origins.symbols.save()));
     row_limit::check(&scan)?;
-    let mut partial = settle(&scan, integrity.ended, |all| match &scan.by_frame {
-        Some(by_frame) => at(path, all.rows_by_frame(by_frame, Again { file, scan: new_scan() })),
-        None => Ok(all.rows()),
-    })?;
+    let estimates = Estimates::of(&scan);
+    let mut partial = settle(&scan, &estimates, integrity.ended);
+    // The rows take the memory of the sums that they are made from.
+    let is_divided = scan.by_frame.is_some() || query.needs_stacks();
+    let series = if is_divided { Vec::new() } else { scan.tally.take_series() };
+    if let Some(all) = estimates.grouping(&scan) {
+        partial.rows = match (&scan.by_frame, &scan.origins) {
+            (Some(by_frame), _) => {
+                at(path, all.rows_by_frame(by_frame, Again { file, scan: new_scan() }))?
+            }
+            (_, Some(origins)) if is_divided => all.rows_by_origin(origins),
+            _ => all.rows(series),
+        };
+    }
     let damage = |offset| Damage { file: path.display().to_string(), offset };
     partial.report.damaged.extend(integrity.damaged_at.map(damage));
     Ok(partial)

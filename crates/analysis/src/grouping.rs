@@ -1,5 +1,7 @@
 //! Sorts one process's series into the rows that the query asks for.
 
+use std::borrow::Borrow;
+
 use gputime_trace::{Kind, Process};
 
 use crate::context::Context;
@@ -20,16 +22,12 @@ pub struct Grouping<'a> {
 }
 
 impl Grouping<'_> {
-    /// Unless they are by frame.
-    pub fn rows(&self) -> Rows {
-        if let Some(origins) = self.scan.origins.as_ref().filter(|_| self.scan.query.needs_stacks())
-        {
-            return self.rows_by_origin(origins);
-        }
-        let mut rows = Rows::default();
-        for (index, (role, series)) in self.scan.tally.series.iter().enumerate() {
-            if let Some(group) = self.group(role) {
-                let row = rows.entry(group).or_default();
+    /// Unless they are by frame or by origin. `series` are the scan's own.
+    pub fn rows(&self, series: impl IntoIterator<Item: Borrow<Series>>) -> Rows {
+        let mut rows = Rows::with_capacity_and_hasher(self.totals.len(), Default::default());
+        for (index, series) in series.into_iter().enumerate() {
+            if let Some(group) = self.group(self.scan.tally.series.key(index)) {
+                let (row, series) = (rows.entry(group).or_default(), series.borrow());
                 self.add(row, index, series, &self.totals[index]);
                 row.transfers.add_bytes(series.bytes, self.has_time(index));
             }
@@ -61,7 +59,7 @@ impl Grouping<'_> {
         let Scan { query, catalog, tally, .. } = self.scan;
         let Role::Commands { site, .. } = tally.series.key(index) else { return };
         let has_time = self.has_time(index);
-        if has_time && tally.series.values[index].bytes > 0 {
+        if has_time && self.contexts[index].moves_bytes {
             row.transfers.add_time(total);
         }
         if query.has(Dimension::Shader)

@@ -1,7 +1,6 @@
 //! A process whose file is still growing: its totals so far, and its rates of the last seconds.
 
 use std::collections::VecDeque;
-use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -9,7 +8,7 @@ use gputime_trace::Record;
 use rustc_hash::FxHashMap;
 
 use crate::scan::Scan;
-use crate::settle::settle;
+use crate::settle::{Estimates, settle};
 use crate::{ProcessSummary, Query, QueueSummary, Report, Row};
 
 /// Rates are over about this long.
@@ -31,7 +30,7 @@ pub struct LiveProcess<'a> {
 }
 
 impl<'a> LiveProcess<'a> {
-    /// `absent_at` is a time at which it had done nothing yet. The query must not be by frame.
+    /// `absent_at` is a time at which it had done nothing yet. The query must not be by frame or line.
     pub fn new(query: &'a Query, absent_at: Option<Instant>) -> Self {
         Self {
             scan: Some(Scan::new(query, 0)),
@@ -61,7 +60,11 @@ impl<'a> LiveProcess<'a> {
     fn report(&mut self) -> Option<Arc<Report>> {
         if let (None, Some(scan)) = (&self.report, &mut self.scan) {
             scan.catch_up();
-            let Ok(partial) = settle::<Infallible>(scan, self.has_ended, |all| Ok(all.rows()));
+            let estimates = Estimates::of(scan);
+            let mut partial = settle(scan, &estimates, self.has_ended);
+            if let Some(all) = estimates.grouping(scan) {
+                partial.rows = all.rows(&scan.tally.series.values);
+            }
             self.report = Some(Arc::new(partial.finish(scan.query)));
         }
         self.report.clone()

@@ -12,7 +12,6 @@ use crate::merge::Partial;
 use crate::names::uuid_text;
 use crate::ranks::Ranks;
 use crate::report::{decimal, whole_ns};
-use crate::rows::Rows;
 use crate::scan::{Container, Role, Scan, add, cover};
 use crate::shares::{QueueBusy, Shares};
 use crate::steady::Activity;
@@ -21,8 +20,8 @@ use crate::{DeviceSummary, HostCalls, ProcessSummary, QueueSummary};
 struct Settler<'a> {
     scan: &'a Scan<'a>,
     process: &'a Process,
-    totals: Vec<Total>,
-    shares: Shares,
+    totals: &'a [Total],
+    shares: &'a Shares,
 }
 
 /// What is worked out for each series of a scan.
@@ -47,36 +46,35 @@ impl Estimates {
         }
         Self { totals: totals(&contexts), contexts, shares }
     }
+
+    /// Absent for a scan that has read nothing.
+    pub fn grouping<'a>(&'a self, scan: &'a Scan<'a>) -> Option<Grouping<'a>> {
+        let Self { contexts, totals, shares: Shares { elapsed_ns, .. } } = self;
+        Some(Grouping { scan, process: scan.process.as_ref()?, contexts, totals, elapsed_ns })
+    }
 }
 
-/// `ended` says whether the file has its end record. The scan can go on and be settled again.
-pub fn settle<E>(
-    scan: &Scan,
-    ended: bool,
-    rows: impl FnOnce(&Grouping) -> Result<Rows, E>,
-) -> Result<Partial, E> {
+/// All but the rows. `ended` says whether the file has its end record.
+pub fn settle(scan: &Scan, estimates: &Estimates, ended: bool) -> Partial {
     let mut partial = Partial { unended: !ended, work: scan.work, ..Partial::default() };
     partial.draws = scan.draws;
     partial.losses = scan.losses.clone();
     partial.notices = scan.notices.clone();
-    if let Some(process) = &scan.process {
-        let Estimates { contexts, totals, shares } = Estimates::of(scan);
-        let short = scan.tally.series.iter().zip(&contexts).filter(|((role, _), context)| {
+    if let Some(grouping) = estimates.grouping(scan) {
+        let Estimates { contexts, totals, shares } = estimates;
+        let short = scan.tally.series.iter().zip(contexts).filter(|((role, _), context)| {
             context.is_unresolved && matches!(role, Role::Direct { .. })
         });
         short.for_each(|((_, series), _)| add(&mut partial.short_commands, series.stratum.count()));
-        let (contexts, elapsed_ns) = (&contexts, &shares.elapsed_ns);
-        let grouping = Grouping { scan, process, contexts, totals: &totals, elapsed_ns };
         partial.ranks = Ranks::of(&grouping);
         partial.lines = scan.origins.as_ref().map(|all| grouping.lines(all)).unwrap_or_default();
-        partial.rows = rows(&grouping)?;
-        let settler = Settler { scan, process, totals, shares };
+        let settler = Settler { scan, process: grouping.process, totals, shares };
         settler.add_queues(&mut partial);
         settler.add_frames_and_host_calls(&mut partial);
         settler.add_process(&mut partial, ended);
     }
     partial.report.in_flight = scan.in_flight.clone();
-    Ok(partial)
+    partial
 }
 
 impl Settler<'_> {
@@ -178,7 +176,7 @@ impl Settler<'_> {
     fn add_process(&self, partial: &mut Partial, ended: bool) {
         let mut commands = 0;
         let mut lifetime_busy_ns = FxHashMap::<QueueId, f64>::default();
-        for ((role, series), total) in self.scan.tally.series.iter().zip(&self.totals) {
+        for ((role, series), total) in self.scan.tally.series.iter().zip(self.totals) {
             match role {
                 Role::Commands { .. } => add(&mut commands, series.stratum.count()),
                 Role::Lifetime(container, _) => {

@@ -38,6 +38,9 @@ use args::{Cli, Command};
 const FAILED: u8 = 2;
 
 fn main() -> ExitCode {
+    // Left to itself, glibc raises this limit, and then keeps the memory of large tables that are freed.
+    // SAFETY: it only sets a number of the allocator's.
+    unsafe { libc::mallopt(libc::M_MMAP_THRESHOLD, 1 << 20) };
     let runs_program = |command| {
         ["record", "measure", "capture"].iter().any(|name| command == *name)
             || command == "top" && std::env::args_os().any(|word| word == "--")

@@ -102,6 +102,12 @@ impl Binding {
         Ok(Self { key, queue, lifetime, on_stream, container, unadded: [0; 2], sums })
     }
 
+    /// Brings it into the cache. In a short loop, the processor waits for many at once.
+    #[inline]
+    pub fn warm(&self) {
+        std::hint::black_box((self.queue, self.on_stream, matches!(self.sums, Sums::Made(_))));
+    }
+
     pub fn is_command(&self) -> bool {
         matches!(self.key.subject, Subject::Command(_))
     }

@@ -6,7 +6,7 @@ use gputime_trace::{Counts, Subject};
 
 use super::catalog::require;
 use super::tally::{FrameCounts, Tally};
-use super::{Inconsistent, Scan, add, cover};
+use super::{Binding, Inconsistent, Scan, add, cover};
 
 /// No program presents this often in one slice. The limit bounds what one record can cost.
 const MAX_FRAMES_PER_RECORD: u32 = 100_000;
@@ -24,7 +24,7 @@ pub fn submits(counts: &Counts, frames: &Range<u64>) -> Range<u64> {
 impl Scan<'_> {
     /// Checks a record, and returns those of its frames that are in the window.
     fn frames_of(&self, counts: &Counts) -> Result<Range<u64>, Inconsistent> {
-        counts.counts.iter().try_for_each(|&(key, _)| self.binding(key).map(drop))?;
+        counts.counts.iter().try_for_each(|&(key, _)| self.binding(key).map(Binding::warm))?;
         self.chosen_frames_of(counts)
     }
 

@@ -77,7 +77,7 @@ impl Scan<'_> {
         let is_probability = |p: f32| p > 0.0 && p <= 1.0;
         require(is_probability(timings.shared_probability))?;
         for sample in &timings.samples {
-            self.binding(sample.key)?;
+            self.binding(sample.key)?.warm();
             require(is_probability(sample.probability))?;
         }
         let stacks = self.origins.as_mut().map(Origins::take_pending).unwrap_or_default();

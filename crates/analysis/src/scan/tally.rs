@@ -141,3 +141,11 @@ pub struct Tally {
     pub series: Table<Role, Series>,
     pub cells: Table<Cell, CellSums>,
 }
+
+impl Tally {
+    /// Leaves only the roles of the series.
+    pub fn take_series(&mut self) -> Vec<Series> {
+        self.cells = Table::default();
+        std::mem::take(&mut self.series.values)
+    }
+}

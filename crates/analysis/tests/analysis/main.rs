@@ -6,6 +6,7 @@ mod frames;
 mod groups;
 mod kernel_names;
 mod lines;
+mod many_keys;
 mod ranks;
 mod streams;
 mod totals;
