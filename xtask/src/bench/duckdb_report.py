@@ -17,6 +17,8 @@ QUERY = """
 """
 
 connection = duckdb.connect()
+# A query of over 2 s would draw its bar on standard output.
+connection.execute("SET enable_progress_bar = false")
 start = time.perf_counter()
 connection.execute(QUERY, {"folder": sys.argv[1]}).fetchall()
 print(time.perf_counter() - start)
