@@ -18,11 +18,16 @@ pub struct Targets {
 }
 
 impl Targets {
-    /// Each series once: that of direct commands can also be in a row.
+    /// The whole container's series in a row, unless it is `container`, as for direct commands.
+    #[inline]
+    pub fn whole_alone(self) -> Option<usize> {
+        self.rows[1].filter(|_| self.rows[1] != self.container)
+    }
+
+    /// Each series once.
     #[inline]
     pub fn series(self) -> impl Iterator<Item = usize> {
-        let container = self.container.filter(|_| self.container != self.rows[1]);
-        self.rows.into_iter().chain([container]).flatten()
+        [self.rows[0], self.whole_alone(), self.container].into_iter().flatten()
     }
 }
 

@@ -40,11 +40,16 @@ impl Corrected {
             tally.series.values[series].stratum.observe(observation, draw);
         }
         let Some(targets) = targets else { return };
-        for series in targets.series() {
-            let duration_ns =
-                if Some(series) == targets.container { busy_ns } else { observation.duration_ns };
-            let observation = Observation { duration_ns, ..observation };
-            tally.series.values[series].observe(observation, draw, shown_ns);
+        // Not a loop over the series, which takes longer than the sums.
+        if let Some(row) = targets.rows[0] {
+            tally.series.values[row].observe(observation, draw, shown_ns);
+        }
+        if let Some(whole) = targets.whole_alone() {
+            tally.series.values[whole].observe(observation, draw, shown_ns);
+        }
+        if let Some(container) = targets.container {
+            let busy = Observation { duration_ns: busy_ns, ..observation };
+            tally.series.values[container].observe(busy, draw, shown_ns);
         }
         if let Some(cell) = targets.cell {
             tally.cells.values[cell].samples.add(observation);
@@ -115,8 +120,8 @@ impl Scan<'_> {
             let Corrected { observation, shown_ns, .. } = corrected;
             let duration_ns = observation.duration_ns;
             // What a certain sample adds to the busy time is known, whatever ran beside it.
-            let span = start..start.saturating_add(duration_ns as u64);
-            let new_ns = queue.covered.as_mut().map(|covered| covered.add(span.clone()) as f64);
+            let span = || start..start.saturating_add(duration_ns as u64);
+            let new_ns = queue.covered.as_mut().map(|covered| covered.add(span()) as f64);
             let busy_ns = new_ns.filter(|_| sample.probability >= 1.0).unwrap_or(duration_ns);
             match Held::of(sample, keys).filter(|_| new_ns.is_none() && runs.is_empty()) {
                 Some(held) => {
@@ -148,7 +153,7 @@ impl Scan<'_> {
                 let is_launch = lifetime.is_some();
                 self.frames.add_gpu_time(timings.frame, series, is_launch, duration_ns);
                 if is_launch && on_stream {
-                    self.frames.add_stream_time(timings.frame, series, span);
+                    self.frames.add_stream_time(timings.frame, series, span());
                 }
                 if is_launch && on_stream && sample.probability >= 1.0 {
                     self.timeline.add_certain(series, timings.frame, timings.submitted, busy_ns);

@@ -63,7 +63,7 @@ pub struct Series {
 }
 
 impl Series {
-    #[inline]
+    #[inline(always)]
     pub fn observe(&mut self, sample: Observation, draw: Draw, reading_ns: Option<f64>) {
         self.stratum.observe(sample, draw);
         if sample.run.is_none() {
