@@ -74,6 +74,9 @@ fn report_duckdb_and_spark_agree_on_a_job_of_64_ranks() {
         text.lines().nth(1).unwrap().contains("* 37") && text.contains("in gemm: 200 × 1.30"),
         "{text}"
     );
+    let lines = Vec::from_iter(text.lines().filter(|line| line.starts_with("Straggler")));
+    assert_eq!(lines.len(), 2, "{text}");
+    crate::view::browse(&trace, &[], "stragglers.js", json!({ "lines": lines }));
 
     let same_stragglers = |rows: &[Value]| {
         assert_eq!(rows.len(), 2, "{rows:#?}");

@@ -24,6 +24,7 @@ pub fn summary_sheet(report: &Report, query: &Query, top: Option<usize>) -> Shee
     what_ran(report, query, &mut sheet);
     busy::gpus(report, query, &mut sheet);
     health::of_devices(report, &mut sheet);
+    report.ranks.iter().for_each(|all| ranks::stragglers(all, &mut sheet));
     if let Some(time) = &report.frame_time {
         let [p50, p90, p99, max] =
             [time.p50_ns, time.p90_ns, time.p99_ns, time.max_ns].map(duration);
