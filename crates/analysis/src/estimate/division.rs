@@ -103,7 +103,8 @@ impl Division {
             let own = self.origins.get(&origin).unwrap_or(&nothing);
             let before: f64 = counted;
             counted = before + rest as f64 * of_count;
-            let own_count = own.pool.certain + (counted.round() - before.round()) as u64;
+            let own_count =
+                own.pool.certain.saturating_add((counted.round() - before.round()) as u64);
             let sampled = match weight > 0.0 {
                 true => total_of(&own.among_zeroes)
                     .doubting(self.unseen_weight / weight)

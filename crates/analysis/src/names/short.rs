@@ -70,7 +70,8 @@ impl<'a> Short<'a> {
         let functor = plain().find(|word| word.in_template && is_telling(word.text));
         Self {
             function: function.map_or(name, |word| word.text),
-            arguments: functor.iter().map(|word| word.text).collect(),
+            // A name with no function is kept whole, so it has its arguments already.
+            arguments: Vec::from_iter(function.and(functor).map(|word| word.text)),
             words: words.iter().map(|word| word.text).collect(),
         }
     }

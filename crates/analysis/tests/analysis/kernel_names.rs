@@ -50,6 +50,7 @@ fn a_short_name_keeps_the_functor() {
              cublasGemvParams<__half> >(int)",
             "kernel<cublasGemvParams>",
         ),
+        ("<unnamed>", "<unnamed>"),
     ];
     for (whole, short) in cases {
         assert_eq!(short_name(whole), short);

@@ -109,3 +109,14 @@ fn waits_are_estimated_within_their_exact_sums() {
     };
     assert_eq!([20, 3, 1].map(estimate), [(8, 80_000), (3, 30_000), (1, 10_000)]);
 }
+
+#[test]
+fn the_largest_count_is_divided_without_overflow() {
+    let sample = Observation { duration_ns: 1.0, probability: 1.0, uncertainty_ns: 0.0, run: None };
+    let (mut whole, mut division) = (Stratum::default(), Division::default());
+    whole.add_count(u64::MAX);
+    whole.observe(sample, Draw::INDEPENDENT);
+    division.observe(0, sample, Draw::INDEPENDENT, None);
+    let parts = division.parts(u64::MAX, &whole.total(None), &Pools::new());
+    assert_eq!(Vec::from_iter(parts.iter().map(|part| part.count)), [u64::MAX]);
+}

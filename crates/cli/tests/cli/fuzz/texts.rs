@@ -66,7 +66,7 @@ fn spoilt_names_are_shortened_and_those_that_differ_keep_a_name() {
     for_seeds(1000, 100_000, |random| {
         let name = *pick(random, &sound);
         let names = [spoil::text(random, name), spoil::text(random, name)];
-        assert!(short_name(&names[0]).len() <= names[0].len() + 8);
+        assert!(short_name(&names[0]).len() <= names[0].len() + 2);
         let short = short_names(&[name, &names[0], &names[1]]);
         assert!(short.len() == 3 && !short[0].is_empty());
     });
