@@ -21,8 +21,7 @@ const CPU_CAP_SECONDS: u64 = 20;
 const READERS: &[&str] = &[
     "report trace",
     "report trace --by label,name --format json",
-    // Without a window, a table that is within the limit on rows can pass the cap.
-    "report trace --by frame,name --frames 0..2000 --format csv",
+    "report trace --by frame,name --format csv",
     "report trace --by rank",
     "report trace --by shader,size,queue",
     "report trace --by pass --from 0.05 --frames 1..20",
