@@ -62,6 +62,12 @@ fn expect_split_passes(run: &Run) {
     }
 }
 
+fn expect_split_pass_timed(run: &Run) {
+    let by_pass = run.report_by("pass");
+    let pass = &by_pass.row_with("passes", SPLIT_PASSES).json;
+    assert!(pass["pass_ns"].is_number(), "{pass:#}");
+}
+
 #[test]
 fn a_pass_split_over_one_time_buffers_is_counted_and_timed() {
     in_every_way(scenario("suspended-often"), expect_split_passes);
@@ -73,13 +79,18 @@ fn a_small_budget_marks_few_split_passes() {
     let program = scenario("suspended-often").record_option("--budget", "0.2").with(&driver);
     let Some(run) = Run::of(&program) else { return };
     expect_split_passes(&run);
-    let by_pass = run.report_by("pass");
-    let pass = &by_pass.row_with("passes", SPLIT_PASSES).json;
-    assert!(pass["pass_ns"].is_number(), "{pass:#}");
+    expect_split_pass_timed(&run);
     let timestamps = driver.count("timestamp");
     // The allowance at the start can pay for many more of a real GPU's markers.
     let few = timestamps < SPLIT_PASSES / 2 || Driver::chosen() == Driver::Machine;
     assert!(few, "{timestamps} timestamps");
+}
+
+#[test]
+fn a_split_pass_is_timed_once_on_the_least_budget() {
+    let program = scenario("suspended-often").record_option("--budget", "0.01");
+    let Some(run) = Run::of(&program) else { return };
+    expect_split_pass_timed(&run);
 }
 
 #[test]

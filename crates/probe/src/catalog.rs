@@ -125,6 +125,8 @@ pub struct Class {
     pub span: Rate,
     pub twin: Rate,
     pub twin_chances: Chances,
+    /// One of them has been drawn whose split passes could be timed.
+    pub split_passes_drawn: AtomicBool,
 }
 
 /// Leaked values by hash, read without a lock.
@@ -307,5 +309,6 @@ fn new_pass_site(index: u32, name: Option<&str>, width: u32, height: u32) -> &'s
 
 fn new_class(id: u32) -> Class {
     let (span, twin) = (Rate::new(Purpose::Span), Rate::new(Purpose::Twin));
-    Class { id: ClassId(id), span, twin, twin_chances: Chances::default() }
+    let (twin_chances, split_passes_drawn) = Default::default();
+    Class { id: ClassId(id), span, twin, twin_chances, split_passes_drawn }
 }

@@ -85,7 +85,8 @@ pub fn suspended_then_more() -> Result<()> {
     painter.check(&[2])
 }
 
-/// A pass over two one-time buffers, far more often than a budget can time.
+/// A pass over two one-time buffers, far more often than a budget can time. It pauses after the
+/// first, as a program that loads would, so a profiler has set its rates before the second.
 pub fn suspended_often() -> Result<()> {
     const SUBMISSIONS: u32 = 2000;
     let gpu = &Gpu::new(&[Feature::DYNAMIC_RENDERING])?;
@@ -98,11 +99,14 @@ pub fn suspended_often() -> Result<()> {
             painter.rendering(cmd, flags, || painter.draw(cmd, pipeline, cell, 1));
         })
     };
-    for _ in 0..SUBMISSIONS {
+    for submission in 0..SUBMISSIONS {
         gpu.run(&[
             part(first, RenderingFlags::SUSPENDING, opening, 0)?,
             part(second, RenderingFlags::RESUMING, closing, 1)?,
         ])?;
+        if submission == 0 {
+            std::thread::sleep(std::time::Duration::from_millis(100));
+        }
     }
     painter.check(&[SUBMISSIONS; 2])
 }

@@ -18,6 +18,7 @@ use super::recorder::Passes;
 use super::recording::{Recording, TwinContext, TwinDraw, Want};
 use super::waits::Signal;
 use super::{array, frames};
+use crate::catalog::Class;
 use crate::frames::{Moment, Phase};
 use crate::rows::Entry;
 use crate::stream::ranges;
@@ -102,6 +103,7 @@ impl<B: Batch> Submit<'_, B> {
         let probability = match phase {
             // Counters would be part of its time.
             _ if !markable || taker.is_some() => None,
+            Phase::Sampled if takes_first_chance_for_split_passes(class, originals) => Some(1.0),
             Phase::Sampled => session.sampler.draw(&class.span),
             _ => session.times_everything_in(phase).then_some(1.0),
         };
@@ -235,6 +237,15 @@ impl<B: Batch> Submit<'_, B> {
         }
         enclosed
     }
+}
+
+/// A new site is timed at once. But a pool's first split pass is recorded before we know that it
+/// needs a twin, and may use up its class's early draws.
+fn takes_first_chance_for_split_passes(class: &Class, originals: &[&Arc<Recording>]) -> bool {
+    let mut parts = originals.iter().filter(|one| one.splits_passes).peekable();
+    parts.peek().is_some()
+        && parts.all(|one| !one.inline && one.log.is_some())
+        && !class.split_passes_drawn.swap(true, Relaxed)
 }
 
 /// For each buffer, whether a marker is to part it from the next. None may enter a suspended pass.
