@@ -21,6 +21,9 @@ use crate::{Damage, Dimension, Query, Report};
 /// A smaller file is read sooner than a thread starts.
 const LEAST_READ_AHEAD: u64 = 64 << 10;
 
+const FEWER_ROWS: &str =
+    "choose fewer rows with --frames or --filter, or use `gputime export --format parquet`";
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("cannot read {}: {cause}", .path.display())]
@@ -58,9 +61,11 @@ pub enum Error {
     EmptyFrames,
     #[error(
         "that table would have {0} rows for one process, and the most is {MAX_ROWS_BY_FRAME}; \
-         choose fewer with --frames or --filter, or use `gputime export --format parquet`"
+         {FEWER_ROWS}"
     )]
     TooManyRows(u64),
+    #[error("that table needs another {} MiB, which is not to be had; {FEWER_ROWS}", .bytes >> 20)]
+    NoRoomForRows { bytes: u64 },
 }
 
 /// Reports on traces, each a folder or one of its files.
@@ -81,6 +86,7 @@ pub fn analyse(traces: &[impl AsRef<Path>], query: &Query) -> Result<Report, Err
         _ => files.iter().try_fold(Partial::default(), |all, path| Ok(all.merge(read(path)?))),
     }?;
 
+    row_limit::check_merged(&partial.rows)?;
     let (work, unended, has_stacks) = (partial.work, partial.unended, partial.lines.has_stacks);
     let mut report = partial.finish(query);
     crate::health::attach(&files, &mut report.devices);

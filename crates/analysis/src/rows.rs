@@ -151,6 +151,8 @@ impl RowSums {
 
     fn merge_launches(&mut self, more: Launches) {
         let Some(known) = self.launches.iter_mut().find(|known| known.shape == more.shape) else {
+            // Most rows have one shape, and a list would grow by four.
+            self.launches.reserve_exact(self.launches.is_empty().into());
             return self.launches.push(more);
         };
         add(&mut known.count, more.count);

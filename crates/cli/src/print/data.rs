@@ -117,11 +117,13 @@ pub fn csv(report: &Report, query: &Query, out: &mut dyn Write) -> io::Result<()
     let counters = readings::columns(&report.rows);
     let of_shaders = if query.has(Dimension::Shader) { OF_SHADERS } else { &[] };
 
-    let mut writer = csv::Writer::from_writer(Vec::new());
+    let mut writer = csv::Writer::from_writer(out);
     let titles = columns.iter().chain(of_shaders.iter().map(|(title, _)| title));
     let titles = titles.chain(of_ranks);
     let of_counters = counters.iter().map(|it| format!("counters.{}", inert(&it.name)));
-    writer.write_record(titles.map(|&title| title.to_owned()).chain(of_counters))?;
+    writer
+        .write_record(titles.map(|&title| title.to_owned()).chain(of_counters))
+        .map_err(io_error)?;
     for row in &report.rows {
         let more = of_shaders.iter().map(|(_, text)| cell(&text(row).into()));
         let rank = ranks.into_iter().flatten().find(|rank| Some(rank.rank) == row.group.rank);
@@ -132,11 +134,19 @@ pub fn csv(report: &Report, query: &Query, out: &mut dyn Write) -> io::Result<()
         }));
         let more = more.chain(counters.iter().map(|it| cell(&row["counters"][&it.name])));
         let source = |column| if SHAPE.contains(&column) { &row["launches"][0] } else { &row };
-        writer.write_record(
-            columns.iter().map(|&column| cell(&source(column)[column])).chain(more),
-        )?;
+        writer
+            .write_record(columns.iter().map(|&column| cell(&source(column)[column])).chain(more))
+            .map_err(io_error)?;
     }
-    out.write_all(&writer.into_inner().map_err(|error| error.into_error())?)
+    writer.flush()
+}
+
+/// The library's own conversion would hide that a pipe was closed.
+fn io_error(error: csv::Error) -> io::Error {
+    match error.kind() {
+        csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error),
+        _ => error.into(),
+    }
 }
 
 fn fields(dimension: Dimension) -> &'static [&'static str] {

@@ -6,6 +6,7 @@ use gputime_trace::*;
 
 use super::traces::encoded;
 use super::{READERS, run_capped};
+use crate::Ran;
 use crate::fixture::Run;
 
 #[track_caller]
@@ -84,17 +85,36 @@ fn billions_of_frames() {
     expect_refused_by_all(&after_a_kernel("k", runs), "than its size allows");
 }
 
-#[test]
-fn too_many_rows_by_frame_are_refused_with_a_remedy() {
-    let mut run = Run::on(Api::Cuda, 1);
-    (0..1000).for_each(|number| _ = run.command(Kind::Dispatch, &format!("kernel {number}")));
-    run.records.push(counts(0, 100_000, 1000));
+/// Each process has `names` kernels, whose names are `length` long, in each of `frames`.
+fn steady_frames(processes: u32, names: u32, length: usize, frames: u32) -> tempfile::TempDir {
     let dir = tempfile::tempdir().unwrap();
-    run.save(dir.path());
-    let report = |options: &str| run_capped(dir.path(), format!("report . {options}").split(' '));
-    let ran = report("--by frame,name");
-    assert!(ran.code == Some(2) && ran.stderr.contains("--frames"), "{}", ran.stderr);
-    assert_eq!(report("--by frame,name --frames 5..7").code, Some(0));
+    for pid in 1..=processes {
+        let mut run = Run::on(Api::Cuda, pid);
+        for number in 0..names {
+            run.command(Kind::Dispatch, &format!("{number}{}", "k".repeat(length)));
+        }
+        run.records.push(counts(0, frames, names));
+        run.save(dir.path());
+    }
+    dir
+}
+
+#[test]
+fn a_table_by_frame_that_cannot_be_held_is_refused_with_a_remedy() {
+    for (dir, reason) in [
+        (steady_frames(1, 1000, 6, 100_000), "the most is"),
+        (steady_frames(1, 3, 6, 100_000), "MiB"),
+        (steady_frames(1, 1, 100_000, 5000), "MiB"),
+        (steady_frames(12, 1, 6, 20_000), "MiB"),
+    ] {
+        let report = |more: &str| {
+            run_capped(dir.path(), format!("report . --by frame,process,name{more}").split(' '))
+        };
+        let Ran { code, stderr, .. } = report("");
+        assert!(code == Some(2) && stderr.contains(reason), "{stderr}");
+        assert!(stderr.contains("--frames"), "{stderr}");
+        assert_eq!(report(" --frames 5..7").code, Some(0));
+    }
 }
 
 /// The file's header, and one chunk that opens a segment.
