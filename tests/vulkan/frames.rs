@@ -1,6 +1,6 @@
 //! Frames, host calls, and the programs that the demo and the benchmarks run.
 
-use gputime_tests::{Driver, without_bench_times};
+use gputime_tests::{Driver, TestLayer, without_bench_times};
 use serde_json::Value;
 
 use super::*;
@@ -92,16 +92,26 @@ fn the_benchmarks() {
     }
 }
 
+fn one_long_submission() -> Program {
+    let program = scenario("spike").without_validation().record_option("--budget", "0.1");
+    program.comparing(|text| text.lines().filter(|line| !line.starts_with("waited")).collect())
+}
+
 #[test]
 fn one_long_submission_among_thousands_is_not_missed() {
-    let program = scenario("spike").without_validation().record_option("--budget", "0.1");
-    let program =
-        program.comparing(|text| text.lines().filter(|line| !line.starts_with("waited")).collect());
-    let Some(run) = Run::of(&program) else { return };
+    let Some(run) = Run::of(&one_long_submission()) else { return };
     let waited = run.output.stderr.lines().find_map(|line| line.strip_prefix("waited "));
     let waited_ns: f64 = waited.unwrap().parse().unwrap();
     let (report, row) = (&run.rows, run.rows.row("varied"));
     assert!(row.timed < row.count / 10, "{:#}", report.json);
     assert!(report.busy_ns.unwrap() > 0.8 * waited_ns, "{waited_ns} {:#}", report.json);
     assert!(row.total_ns_high.unwrap() > 0.8 * waited_ns, "{waited_ns} {:#}", report.json);
+}
+
+/// With no usual length to set it against, that one wait would stand for every submission.
+#[test]
+fn a_long_wait_gives_no_time_to_a_queue_without_timestamps() {
+    let Some(driver) = TestLayer::below(&["no-clock"]) else { return };
+    let Some(run) = Run::of(&one_long_submission().with(&driver)) else { return };
+    assert_eq!(run.rows.busy_ns, None, "{:#}", run.rows.json);
 }

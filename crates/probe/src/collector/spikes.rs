@@ -11,8 +11,9 @@ use crate::submission::{Style, Submission};
 
 const TIMES_THE_USUAL: f32 = 10.0;
 
+/// Until markers have shown it, no length is a spike: the long ones alone would then be timed.
 fn usual_ns(submission: &Submission) -> f32 {
-    submission.class.span.history.duration_ns.get().unwrap_or(0.0)
+    submission.class.span.history.duration_ns.get().unwrap_or(f32::INFINITY)
 }
 
 fn is_spike(duration_ns: f32, usual_ns: f32) -> bool {
