@@ -115,15 +115,18 @@ impl Total {
         if self.hidden_ns > 0.0 { self.value_ns() } else { self.unclamped_ns() }
     }
 
-    /// What to multiply the extrapolated time by, to bring the total within `limit_ns`.
+    /// What to multiply the time of the untimed commands by, to bring the total within `limit_ns`.
     pub fn factor_to_fit(&self, limit_ns: f64) -> f64 {
         let room_ns = (limit_ns - self.observed_ns).max(0.0);
-        if self.extrapolated_ns > room_ns { room_ns / self.extrapolated_ns } else { 1.0 }
+        let untimed_ns = self.extrapolated_ns + self.borrowed_ns;
+        if untimed_ns > room_ns { room_ns / untimed_ns } else { 1.0 }
     }
 
-    /// Multiplies the time of the commands that random samples stand for. The errors stay.
+    /// Multiplies the time of the untimed commands. The errors stay.
     pub fn scaled(self, factor: f64) -> Self {
-        Self { extrapolated_ns: self.extrapolated_ns * factor, ..self }
+        let [extrapolated_ns, borrowed_ns] =
+            [self.extrapolated_ns, self.borrowed_ns].map(|ns| ns * factor);
+        Self { extrapolated_ns, borrowed_ns, ..self }
     }
 
     /// Most of it was too short for markers to show, so its samples say little one by one.

@@ -167,14 +167,19 @@ fn a_gpu_with_several_queues_or_processes_has_a_bounded_busy_time() {
 
 #[test]
 fn a_queue_is_never_busy_for_longer_than_the_run() {
-    let mut run = Run::new(1);
-    let (submission, blur) = (run.key(Subject::Submission), run.command(Kind::Dispatch, "blur"));
-    run.sampled(submission, 100, 2, 3 * MS);
-    run.count(blur, 100);
-    run.now = 100 * MS;
-    run.end(0, 0);
-    let report = run.by(&[Dimension::Queue]);
-    assert_eq!([report.busy_ns, report.busy_ns_high, report.rows[0].busy_ns], [Some(100 * MS); 3]);
+    // The certain samples lend their time to the rest.
+    for probability in [0.02, 1.0] {
+        let mut run = Run::new(1);
+        let submission = run.key(Subject::Submission);
+        let blur = run.command(Kind::Dispatch, "blur");
+        [submission, blur].into_iter().for_each(|key| run.count(key, 100));
+        (0..2).for_each(|_| run.time(submission, 3 * MS, probability));
+        run.now = 100 * MS;
+        run.end(0, 0);
+        let report = run.by(&[Dimension::Queue]);
+        let figures = [report.busy_ns, report.busy_ns_high, report.rows[0].busy_ns];
+        assert_eq!(figures, [Some(100 * MS); 3], "{probability}");
+    }
 }
 
 #[test]
