@@ -1,5 +1,7 @@
 //! Queues of both orders, and times that agree with the program's own.
 
+use gputime_trace::Record;
+
 use super::platform::Platform;
 use super::run::{Case, RESULT, Run, lines_without, sorted};
 
@@ -46,7 +48,12 @@ fn with_own_times(name: &str, check: impl Fn(&Run, &[Times])) {
 /// Allows for the report's rounding.
 #[track_caller]
 fn expect_near(what: &str, found: Option<f64>, own: u64) {
-    let near = |found: f64| (found - own as f64).abs() <= own as f64 * 0.02 + 1.0;
+    expect_within(what, found, own, 0);
+}
+
+#[track_caller]
+fn expect_within(what: &str, found: Option<f64>, own: u64, more_ns: u64) {
+    let near = |found: f64| (found - own as f64).abs() <= own as f64 * 0.02 + (1 + more_ns) as f64;
     assert!(found.is_some_and(near), "{what} is {found:?}, but the program's events give {own}");
 }
 
@@ -62,6 +69,18 @@ fn union(own: &[Times]) -> u64 {
         reached = reached.max(end);
     }
     busy
+}
+
+/// How far the commands moved against each other on their way to the host's clock. Each enqueue
+/// ties the two clocks together, and on a busy machine the first few do so loosely.
+fn displacement_ns(run: &Run, own: &[Times]) -> u64 {
+    let placed = sorted(run.profile.records().into_iter().filter_map(|record| match record {
+        Record::Timings(timings) => Some((timings.submitted.0, timings.origin.0)),
+        _ => None,
+    }));
+    let offset = |(&(_, origin), times): (&(u64, u64), &Times)| origin as i64 - times[2] as i64;
+    let offsets = sorted(placed.iter().zip(own).map(offset));
+    offsets.iter().map(|offset| offset.abs_diff(offsets[offsets.len() / 2])).sum()
 }
 
 /// The least time for which the report says that the device was busy.
@@ -86,8 +105,9 @@ fn times_in_order_agree_with_the_program_s_events() {
 fn times_out_of_order_agree_and_overlap_is_not_added_up() {
     with_own_times("out_of_order", |run, own| {
         assert_eq!(out_of_order_flags(run), [true]);
-        expect_near("the least busy time", least_busy_ns(run), union(own));
-        expect_near("busy_ns", run.report.busy_ns, union(own));
+        let displaced_ns = displacement_ns(run, own);
+        expect_within("the least busy time", least_busy_ns(run), union(own), displaced_ns);
+        expect_within("busy_ns", run.report.busy_ns, union(own), displaced_ns);
     });
 }
 

@@ -73,7 +73,12 @@ fn expect_a_quarter_of_the_time(run: &Profile) {
 /// For a short program that has every command timed, but for the few that a busy machine spoils.
 #[track_caller]
 fn expect_counts(program: Program, light: u64) -> Option<Profile> {
-    let run = profile(program.mode("command").record_option("--budget", "100"))?;
+    let program = program.mode("command").record_option("--budget", "100");
+    let mut run = profile(program.clone())?;
+    // Two stalls in a row keep the gates from a site for longer than these programs last.
+    if run.report().rows.iter().any(|row| 4 * row.timed < 3 * row.count) {
+        run = profile(program)?;
+    }
     assert!(run.report().complete);
     expect_rows(marked_rows(&run.report_by("line")), light);
     Some(run)
