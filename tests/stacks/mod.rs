@@ -74,12 +74,17 @@ fn expect_a_quarter_of_the_time(run: &Profile) {
 #[track_caller]
 fn expect_counts(program: Program, light: u64) -> Option<Profile> {
     let program = program.mode("command").record_option("--budget", "100");
-    let mut run = profile(program.clone())?;
+    let record = || {
+        let run = profile(program.clone())?;
+        let report = run.report();
+        assert!(report.complete);
+        Some((run, report))
+    };
+    let (mut run, report) = record()?;
     // Two stalls in a row keep the gates from a site for longer than these programs last.
-    if run.report().rows.iter().any(|row| 4 * row.timed < 3 * row.count) {
-        run = profile(program)?;
+    if report.rows.iter().any(|row| 4 * row.timed < 3 * row.count) {
+        (run, _) = record()?;
     }
-    assert!(run.report().complete);
     expect_rows(marked_rows(&run.report_by("line")), light);
     Some(run)
 }

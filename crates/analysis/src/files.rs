@@ -86,7 +86,9 @@ pub fn analyse(traces: &[impl AsRef<Path>], query: &Query) -> Result<Report, Err
         _ => files.iter().try_fold(Partial::default(), |all, path| Ok(all.merge(read(path)?))),
     }?;
 
-    row_limit::check_merged(&partial.rows)?;
+    if query.has(Dimension::Frame) {
+        row_limit::check_merged(&partial.rows)?;
+    }
     let (work, unended, has_stacks) = (partial.work, partial.unended, partial.lines.has_stacks);
     let mut report = partial.finish(query);
     crate::health::attach(&files, &mut report.devices);

@@ -46,7 +46,7 @@ pub fn check(scan: &Scan) -> Result<(), Error> {
 
 /// The sums of all processes are held by now, and are yet to be finished and printed.
 pub fn check_merged(rows: &Rows) -> Result<(), Error> {
-    require_room(rows.keys().filter(|group| group.frame.is_some()).map(row_bytes).sum())
+    require_room(rows.keys().map(row_bytes).sum())
 }
 
 fn row_bytes(group: &Group) -> u64 {
