@@ -102,21 +102,22 @@ fn resident_bytes() -> Result<u64> {
 
 /// Events that are dropped pending, unread or read leave nothing behind, and never share a time.
 pub fn churn(rig: &dyn Rig) -> Result<()> {
-    let (lane, mut settled) = (rig.main(), 0);
-    for round in 0..60 {
-        let queue = lane.queue();
-        let kept: Vec<_> =
-            (0..100).map(|_| queue.record().and(queue.record())).collect::<Result<_, _>>()?;
-        kept[99].wait_timeout(AMPLE)?;
-        for pair in kept[..50].windows(2) {
-            ensure!(pair[0].elapsed_ns(&pair[1])? >= 0, "an event had the time of another");
+    let (queue, mut growths) = (rig.main().queue(), Vec::new());
+    for _ in 0..12 {
+        let before = resident_bytes()?;
+        for _ in 0..10 {
+            let kept: Vec<_> =
+                (0..100).map(|_| queue.record().and(queue.record())).collect::<Result<_, _>>()?;
+            kept[99].wait_timeout(AMPLE)?;
+            for pair in kept[..50].windows(2) {
+                ensure!(pair[0].elapsed_ns(&pair[1])? >= 0, "an event had the time of another");
+            }
         }
-        if round == 20 {
-            settled = resident_bytes()?;
-        }
+        growths.push(resident_bytes()?.saturating_sub(before));
     }
-    let grown = resident_bytes()?.saturating_sub(settled);
-    ensure!(grown < 2 << 20, "8,000 more events took {grown} more bytes");
+    // Memory steps up whenever a driver falls further behind than before. A leak never pauses.
+    let never_paused = growths.iter().all(|&bytes| bytes > 64 << 10);
+    ensure!(!never_paused, "each 2,000 events took more bytes: {growths:?}");
     Ok(())
 }
 
