@@ -26,7 +26,8 @@ pub fn run(options: &Options) -> Result<()> {
     dist::build_for_tests()?;
     match &options.filter {
         Some(filter) => shell::run(cargo("test --workspace --test end-to-end").arg(filter)),
-        None => shell::run(&mut cargo("test --workspace --no-fail-fast")),
+        // It stops at the first suite that fails, so that the reason is the end of the log.
+        None => shell::run(&mut cargo("test --workspace")),
     }
 }
 
